@@ -1,0 +1,1 @@
+"""The tools that penchant's users have today, each at its best."""

@@ -1,0 +1,1 @@
+"""Questions asked of methods and of fitted models."""

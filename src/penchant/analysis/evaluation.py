@@ -1,0 +1,161 @@
+"""How well methods predict decisions that they were not fitted on."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from itertools import pairwise, product
+from typing import Any, Unpack
+
+import numpy as np
+import polars as pl
+
+from penchant import scoring
+from penchant.analysis.splits import Design, Moment, Split
+from penchant.errors import InputError, check_seed
+from penchant.formats.tables import Table, read
+from penchant.learning.threads import in_threads
+from penchant.log.log import Log
+from penchant.log.roles import RoleKeywords
+from penchant.methods.catalogue import method_named
+from penchant.methods.fitting import fitted, warn_of_leaks
+from penchant.methods.model import Model
+from penchant.progress import Advance, part_of, showing
+from penchant.scoring import Estimate, Scores
+
+MEANS = ("log_loss", "top1", "top3")
+SEEN_EDGES = (0, 1, 2, 3, 5, 10, 20, 50, 100, 300, 1000, 10_000)
+
+
+def evaluate(
+    log: "Table | Log",
+    methods: Sequence[str] = ("personal", "pooled"),
+    *,
+    folds: int = 4,
+    later: float | None = None,
+    after: Moment | None = None,
+    seed: int = 0,
+    progress: bool = True,
+    **roles: Unpack[RoleKeywords],
+) -> "Evaluation":
+    """Score methods on held-out people, who each start as a stranger.
+
+    If you will meet the same people again, hold out the `later` share of each person's decisions,
+    or all those `after` a date.
+    """
+    kinds = {name: method_named(name) for name in ([methods] if isinstance(methods, str) else methods)}
+    if not kinds:
+        raise InputError("There is no method to evaluate. Name at least one.")
+    check_seed(seed)
+    log = read(log, **roles)
+    design = Design.of(log, folds, later, after, seed)
+    warn_of_leaks(log)
+    jobs = list(product(kinds, design.splits))
+
+    def run(job: tuple[str, Split], advance: Advance) -> Scores:
+        name, split = job
+        model = fitted(log.take(split.learned), kinds[name], seed, part_of(advance, 0.9 / len(jobs)))
+        scores = scores_of(model, log.take(split.replayed), part_of(advance, 0.1 / len(jobs)))
+        return scores.take((split.scored & log.scorable)[split.replayed])
+
+    with showing("Evaluating", progress) as advance:
+        parts = iter(in_threads(run, jobs, advance))
+    index = np.concatenate([np.flatnonzero(split.scored & log.scorable) for split in design.splits])
+    order = np.argsort(index)
+    scores = {name: Scores.joined([next(parts) for _ in design.splits]).take(order) for name in kinds}
+    return Evaluation(design.description, scores, log.person[index[order]], log.seen[index[order]])
+
+
+def scores_of(model: Model, log: Log, advance: Advance) -> Scores:
+    """Of every decision. Those of questions mean nothing."""
+    probabilities, _ = model.replay(log, None, advance)
+    return scoring.score(probabilities, np.append(0, np.cumsum(log.size)), np.maximum(log.chosen, 0))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    """Every interval is 95%, from resampling people. Differences are paired."""
+
+    held_out: str
+    scores: dict[str, Scores] = field(repr=False)
+    person: np.ndarray = field(repr=False)
+    """Per scored decision: whose it is, and how many of their decisions had been seen."""
+    seen: np.ndarray = field(repr=False)
+
+    @cached_property
+    def summary(self) -> dict[str, dict[str, Estimate]]:
+        """For each method: `log_loss`, `top1`, `top3` and `calibration_error`."""
+        return {name: _measures(scores, self.person) for name, scores in self.scores.items()}
+
+    @cached_property
+    def differences(self) -> dict[str, dict[str, Estimate]]:
+        """For each method after the first: its figures less the first's."""
+        (_, first), *others = self.scores.items()
+        return {
+            name: {mean: scoring.mean(getattr(scores, mean) - getattr(first, mean), self.person) for mean in MEANS}
+            for name, scores in others
+        }
+
+    @cached_property
+    def curve(self) -> pl.DataFrame:
+        """Each method's figures against how many of the person's decisions it had seen."""
+        bands = [(self.seen >= low) & (self.seen < high) for low, high in pairwise((*SEEN_EDGES, np.inf))]
+        return pl.DataFrame(
+            {
+                "method": name,
+                "seen_from": self.seen[band].min(),
+                "seen_to": self.seen[band].max(),
+                "decisions": band.sum(),
+            }
+            | {mean: getattr(scores, mean)[band].mean() for mean in MEANS}
+            | {"calibration_error": scoring.calibration_error(scores.take(band), np.zeros(band.sum())).value}
+            for name, scores in self.scores.items()
+            for band in bands
+            if band.any()
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `penchant evaluate --json` prints."""
+
+        def plain(figures: dict[str, Estimate]) -> dict[str, Any]:
+            return {measure: asdict(estimate) for measure, estimate in figures.items()}
+
+        curves = self.curve.partition_by("method", as_dict=True, include_key=False)
+        return {
+            "held_out": self.held_out,
+            "people": len(np.unique(self.person)),
+            "decisions": len(self.person),
+            "methods": {
+                name: plain(figures) | {"curve": curves[(name,)].to_dicts()} for name, figures in self.summary.items()
+            },
+            "differences": {name: plain(figures) for name, figures in self.differences.items()},
+        }
+
+    def __repr__(self) -> str:
+        first, people = next(iter(self.scores)), len(np.unique(self.person))
+        rows = [["", "log-loss", "top-1", "top-3", "calibration error"]]
+        rows += [[name, *map(format, figures.values())] for name, figures in self.summary.items()]
+        rows += [[f"{name} - {first}", *map(format, gaps.values()), ""] for name, gaps in self.differences.items()]
+        intervals = " Intervals are 95%, over people." if people > 1 else ""
+        heading = f"Held out: {self.held_out}. Scored: {len(self.person):,} decisions by {people:,} people.{intervals}"
+        return "\n\n".join(
+            [heading, _aligned(rows), "Top-1 (log-loss) by the decisions seen of that person:", self._curve_text()]
+        )
+
+    def _curve_text(self) -> str:
+        rows = [["seen", *self.scores]]
+        for (low, high), band in self.curve.group_by("seen_from", "seen_to", maintain_order=True):
+            figures = (f"{top1:.3f} ({loss:.3f})" for top1, loss in band.select("top1", "log_loss").rows())
+            rows.append([f"{low}" if low == high else f"{low}-{high}", *figures])
+        return _aligned(rows)
+
+
+def _measures(scores: Scores, person: np.ndarray) -> dict[str, Estimate]:
+    means = {mean: scoring.mean(getattr(scores, mean), person) for mean in MEANS}
+    return means | {"calibration_error": scoring.calibration_error(scores, person)}
+
+
+def _aligned(rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows
+    )

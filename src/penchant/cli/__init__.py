@@ -1,0 +1,49 @@
+"""The command line. Each command imports its heavy parts only when it runs."""
+
+import _thread
+import sys
+import threading
+import warnings
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from penchant.cli import demo, evaluate, fit, predict, simulate
+from penchant.errors import InputError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (demo.demo, fit.fit, predict.predict, evaluate.evaluate, simulate.simulate):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"penchant {version('penchant')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Learn how each person decides, and predict a newcomer from their first few decisions."""
+
+
+def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that lands in a garbage-collection callback, and JAX installs one."""
+    if lost.exc_type is KeyboardInterrupt:
+        threading.Timer(0.01, _thread.interrupt_main).start()
+    else:
+        sys.__unraisablehook__(lost)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    sys.unraisablehook = _repeat_lost_interrupt
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}", file=sys.stderr)
+        try:
+            app(arguments, prog_name="penchant")
+        except InputError as error:
+            print(f"Error: {error}", file=sys.stderr)
+            sys.exit(2)

@@ -1,0 +1,31 @@
+import json
+from typing import Annotated, Any
+
+import typer
+
+import penchant
+from penchant.cli.options import MARKS, LogPath, Seed, with_roles
+
+
+@with_roles(MARKS)
+def evaluate(
+    log: LogPath,
+    method: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Repeatable. Default: personal and pooled.")
+    ] = None,
+    folds: Annotated[int, typer.Option(help="How many groups of people to hold out in turn.")] = 4,
+    later: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="Hold out each person's last decisions instead.")
+    ] = None,
+    after: Annotated[
+        str | None, typer.Option(metavar="DATE", help="Hold out all decisions after this instead.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    seed: Seed = 0,
+    **roles: Any,
+) -> None:
+    """Score methods on people whom they were not fitted on."""
+    result = penchant.evaluate(
+        log, method or ("personal", "pooled"), folds=folds, later=later, after=after, seed=seed, **roles
+    )
+    print(json.dumps(result.to_dict(), indent=2) if as_json else result)

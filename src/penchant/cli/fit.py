@@ -1,0 +1,28 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import penchant
+from penchant.cli.options import MARKS, LogPath, Seed, refuse_to_overwrite, with_roles
+
+
+@with_roles(MARKS)
+def fit(
+    log: LogPath,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="Where to save the model.")],
+    method: Annotated[str, typer.Option(metavar="NAME", help="personal or pooled.")] = "personal",
+    seed: Seed = 0,
+    **roles: Any,
+) -> None:
+    """Learn how the people in a log decide, and save the model."""
+    from penchant.storage import check_writable
+
+    refuse_to_overwrite(output, log)
+    check_writable(output)
+    decisions = penchant.read(log, **roles)
+    penchant.fit(decisions, method, seed=seed).save(output)
+    print(
+        f"Fitted {method} on {decisions.answered.sum():,} decisions by {len(decisions.people):,} people. "
+        f"Saved {output}."
+    )

@@ -1,0 +1,63 @@
+"""Arguments and options that several commands share."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from penchant.errors import InputError
+
+LogPath = Annotated[Path, typer.Argument(metavar="LOG", help="A CSV or Parquet file of decisions.", readable=False)]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+
+PARTS = {
+    "person": "Who decided.",
+    "episode": "The game, day or session that a decision belongs to.",
+    "step": "Which decision: a number or a timestamp.",
+    "option": "The name of the option, in a table with a row per option.",
+    "chosen": "1 for the option taken, in a table with a row per option.",
+    "action": "What was done, in a table with a row per decision.",
+    "reward": "What the decision brought.",
+    "available": "Whether the option was on offer, or the list of allowed actions.",
+    "outcome": "An episode's final result. It is never an input.",
+}
+IGNORE = {"ignore": "Leave this out."}
+MARKS = IGNORE | {
+    "categorical": "Numbers that are codes.",
+    "increasing": "More of this never makes an option less likely.",
+    "decreasing": "More of this never makes an option more likely.",
+}
+
+
+def with_roles(marks: dict[str, str]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command a flag for each column role. It receives them as `**roles`."""
+
+    def flag(name: str, kind: Any, text: str) -> inspect.Parameter:
+        annotation = Annotated[kind, typer.Option(f"--{name}", metavar="COLUMN", help=text)]
+        return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def flagged(**arguments: Any) -> None:
+            command(**arguments)
+
+        own = list(inspect.signature(command).parameters.values())[:-1]
+        own += [flag(name, str | None, text) for name, text in PARTS.items()]
+        own += [flag(name, list[str] | None, f"{text} Repeatable.") for name, text in marks.items()]
+        flagged.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
+        flagged.__annotations__ = {parameter.name: parameter.annotation for parameter in own}
+        return flagged
+
+    return decorate
+
+
+def refuse_to_overwrite(target: Path, *others: Path | None) -> None:
+    for other in filter(None, others):
+        one, two = target.expanduser(), other.expanduser()
+        if one.resolve() == two.resolve() or (one.exists() and two.exists() and one.samefile(two)):
+            raise InputError(
+                f"{target}: this command already uses that file, and would overwrite it. Choose another name."
+            )

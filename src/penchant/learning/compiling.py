@@ -1,0 +1,45 @@
+"""How functions are compiled, and where compiled code is kept between runs."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jax
+
+# On small arrays these halve both the time to compile and the time to run.
+CPU_OPTIONS = {
+    "xla_cpu_use_fusion_emitters": False,
+    "xla_cpu_experimental_ynn_fusion_type": "",
+    "xla_cpu_prefer_vector_width": 512,
+    "xla_backend_optimization_level": 1,
+}
+
+
+def compiled(function: Callable[..., Any]) -> Any:
+    _keep_compiled_code()
+    return jax.jit(function, compiler_options=_options())
+
+
+@cache
+def _options() -> dict[str, Any]:
+    """XLA's options change between releases, and it refuses any that it does not know."""
+    with suppress(jax.errors.JaxRuntimeError):
+        jax.jit(lambda: (), compiler_options=CPU_OPTIONS).lower().compile()
+        return CPU_OPTIONS
+    return {}
+
+
+@cache
+def _keep_compiled_code() -> None:
+    """Turn on JAX's own cache, unless the user has set one up or there is nowhere to write."""
+    if jax.config.jax_compilation_cache_dir is not None:  # type: ignore[attr-defined]
+        return
+    with suppress(OSError, RuntimeError):
+        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "penchant"
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if os.access(folder, os.W_OK):
+            jax.config.update("jax_compilation_cache_dir", str(folder))
+            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)

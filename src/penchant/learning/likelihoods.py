@@ -1,0 +1,97 @@
+"""How utilities become a decision, and what a decision says about tastes.
+
+A likelihood takes the belief and one step's utilities. It returns the prediction, and the belief
+once the answer is known. The filter runs any likelihood along time.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from penchant.learning.belief import Belief, Population
+from penchant.learning.chunks import NEW_PERSON, Chunk
+from penchant.learning.layers import along_time, log_softmax
+
+PROBIT = np.float32(np.pi / 8)
+"""The factor by which a Gaussian's variance flattens a logistic curve."""
+
+
+class Utilities(NamedTuple):
+    """An option's utility is `base + loadings · tastes + exp(sensitivity · tastes) · directed`."""
+
+    base: jax.Array
+    loadings: jax.Array
+    directed: jax.Array
+
+
+Likelihood = Callable[[Population, Belief, Utilities, jax.Array, jax.Array, jax.Array], tuple[Belief, jax.Array]]
+
+
+def filtered(
+    likelihood: Likelihood,
+    population: Population,
+    belief: Belief,
+    utilities: Utilities,
+    sensitivity: jax.Array,
+    chunk: Chunk,
+) -> tuple[Belief, jax.Array]:
+    """Predict each decision, then learn from it."""
+
+    def step(belief: Belief, decision: tuple[Utilities, jax.Array, jax.Array, jax.Array]) -> tuple[Belief, jax.Array]:
+        utilities, offered, picked, new_person = decision
+        belief = jax.tree.map(lambda part: part * (1 - new_person), belief)
+        taught, prediction = likelihood(population, belief, utilities, sensitivity, offered, picked)
+        answered = picked.any(axis=0)
+        return jax.tree.map(
+            lambda new, old: jnp.where(answered, new, old), taught.relaxed(population), belief
+        ), prediction
+
+    # Recomputing a step for its gradient is faster, to compile and to run, than storing its parts.
+    return along_time(
+        jax.checkpoint(step, prevent_cse=False),
+        belief,
+        (utilities, chunk.offered, chunk.picked, chunk.heads[NEW_PERSON]),
+    )
+
+
+def one_of_many(
+    population: Population,
+    belief: Belief,
+    utilities: Utilities,
+    sensitivity: jax.Array,
+    offered: jax.Array,
+    picked: jax.Array,
+) -> tuple[Belief, jax.Array]:
+    """A softmax over the options on offer. Axes are (kind, taste, option, lane)."""
+    tastes = belief.means(population)[:, :, None]
+    expected = population.gains[:, None] * utilities.base + (utilities.loadings * tastes).sum(axis=1)
+    plain = jnp.exp(log_softmax(expected, offered, axis=1))
+
+    # Doubt about an option's lead over the likely ones pulls its logit towards theirs.
+    loadings = population.scales[:, :, None] * utilities.loadings
+    centred = loadings - (plain[:, None] * loadings).sum(axis=2, keepdims=True)
+    variance = (centred * belief.covariance_times(centred)).sum(axis=1)
+    doubt = variance + (plain * variance).sum(axis=1, keepdims=True)
+    logits = (expected - (plain * expected).sum(axis=1, keepdims=True)) * jax.lax.rsqrt(1 + PROBIT * jnp.abs(doubt))
+    if len(sensitivity):
+        # Directed features come after the tempering, which could otherwise reverse them.
+        slopes = sensitivity[:, None, :, None, None]
+        terms = jnp.exp(jnp.clip((slopes * tastes).sum(axis=2), -8, 8)) * utilities.directed[:, None]
+        logits += terms.sum(axis=0)
+        loadings += population.scales[:, :, None] * (slopes * terms[:, :, None]).sum(axis=0)
+    by_kind = log_softmax(logits, offered, axis=1)
+    prediction = jax.nn.logsumexp(belief.log_shares(population)[:, None] + by_kind, axis=0)
+
+    # The pick against the rest is one logistic observation.
+    evidence = jnp.where(picked, by_kind, 0).sum(axis=1)
+    rivals = jnp.exp(log_softmax(logits, offered & ~picked, axis=1))
+    contested = (offered & ~picked).any(axis=0)
+    lead = ((picked - rivals)[:, None] * loadings).sum(axis=2, keepdims=True) * contested
+    direction = belief.covariance_times(lead)
+    damping = jax.lax.rsqrt(1 + PROBIT * jnp.abs((lead * direction).sum(axis=(1, 2))))
+    chance = jnp.exp(evidence)
+    pull = damping * (1 - chance)
+    return belief.moved(evidence, direction[:, :, 0], pull, pull * damping * chance), prediction

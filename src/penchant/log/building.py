@@ -1,0 +1,250 @@
+"""From a table to a Log: put the decisions in order, and check that they make sense."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from penchant.errors import InputError
+from penchant.log import cells
+from penchant.log.log import QUESTION, Log
+from penchant.log.roles import Roles
+from penchant.log.source import Source
+
+MOST_OPTIONS = 10_000
+MOST_FEATURES = 5_000
+KEY = ("person", "episode", "step")
+
+
+def build(source: Source, roles: Roles, numeric: Collection[str] = ()) -> Log:
+    """Features take the type that their cells suggest, unless they are categorical or `numeric`."""
+    if source.table.is_empty():
+        raise InputError(f"{source.name}: there are no rows. A log needs a header and at least one decision.")
+    roles = roles.resolve(source.table.columns, source.name)
+    names = roles.features(source.table.columns)
+    if len(names) > MOST_FEATURES:
+        raise InputError(f"{source.name}: {len(names):,} features, where the limit is {MOST_FEATURES:,}. Drop some.")
+    rows = _Rows(source, roles)
+    offers = _options(rows) if roles.layout == "options" else _actions(rows)
+    if offers.size.max() > MOST_OPTIONS:
+        raise source.error(
+            offers.lead[offers.size.argmax()],
+            f"this decision has {offers.size.max():,} options, where the limit is {MOST_OPTIONS:,}. "
+            "Check that the right columns have the right parts.",
+        )
+    reward = np.full(len(offers.lead), np.nan)
+    if "reward" in roles.parts:
+        rewards = cells.numbers(source, roles.parts["reward"]).to_numpy()
+        reward = np.where(offers.chosen == QUESTION, np.nan, rewards[offers.lead])
+    new_person = _changes(rows.ranks["person"][offers.lead])
+
+    def feature(name: str) -> pl.Series:
+        return (
+            cells.numbers(source, name) if name in numeric else cells.feature(source, name, name in roles.categorical)
+        )
+
+    return Log(
+        name=source.name,
+        roles=roles,
+        keys=rows.keys(offers.lead, new_person),
+        new_person=new_person,
+        new_episode=new_person | _changes(rows.ranks["episode"][offers.lead]),
+        first=offers.first,
+        size=offers.size,
+        chosen=offers.chosen,
+        reward=reward,
+        labels=offers.labels,
+        option=offers.option,
+        features={name: feature(name).gather(offers.rows) for name in names},
+    )
+
+
+@dataclass(frozen=True)
+class _Offers:
+    rows: np.ndarray  # the source rows that supply features, in order
+    lead: np.ndarray  # per decision, the source row of its pick, or else its first row
+    first: np.ndarray
+    size: np.ndarray
+    chosen: np.ndarray
+    labels: pl.Series
+    option: np.ndarray
+
+
+class _Rows:
+    """The source's rows, ranked by person, episode and step."""
+
+    def __init__(self, source: Source, roles: Roles) -> None:
+        self.source, self.parts = source, roles.parts
+        height = source.table.height
+        self.ranks: dict[str, np.ndarray] = {
+            "person": np.zeros(height, np.int32),
+            "episode": np.zeros(height, np.int32),
+            "step": np.arange(height),
+        }
+        if "person" in self.parts:
+            self.ranks["person"] = self.labelled("person")[1]
+        for part in ("episode", "step"):
+            if part in self.parts:
+                self.ranks[part] = cells.ranks(source, self.parts[part], any_text=part == "episode")
+
+    def labelled(self, part: str) -> tuple[pl.Series, np.ndarray]:
+        ids = cells.ids(self.source, self.parts[part])
+        self.source.refuse_any(ids.is_null(), self.parts[part], "Fill it in, or remove the row.")
+        return cells.factorised(ids)
+
+    def in_order(self, **ties: np.ndarray) -> np.ndarray:
+        ranks = pl.DataFrame(self.ranks | ties)
+        return ranks.select(pl.arg_sort_by(ranks.columns, maintain_order=True)).to_series().to_numpy()
+
+    def decision_starts(self, order: np.ndarray) -> np.ndarray:
+        return np.logical_or.reduce([_changes(rank[order]) for rank in self.ranks.values()])
+
+    def keys(self, lead: np.ndarray, new_person: np.ndarray) -> pl.DataFrame:
+        count = np.arange(len(lead))
+        made_up = {"person": np.zeros_like(count), "step": count - np.maximum.accumulate(count * new_person)}
+        typed = {part: cells.ids(self.source, self.parts[part]).gather(lead) for part in KEY if part in self.parts}
+        columns: dict[str, Any] = {**made_up, **typed}
+        return pl.DataFrame({part: columns[part] for part in KEY if part in columns})
+
+    def refuse_any(self, wrong: np.ndarray, rows: np.ndarray, problem: str) -> None:
+        """Raise for the earliest of `rows` that is marked wrong, naming its decision."""
+        if wrong.any():
+            row = int(rows[wrong].min())
+            named = [self.parts[part] for part in KEY if part in self.parts]
+            decision = ", ".join(f"{name} {self.source.table[name][row]!r}" for name in named)
+            raise self.source.error(row, f"{problem} ({decision})" if decision else problem)
+
+
+def _options(rows: _Rows) -> _Offers:
+    source, parts = rows.source, rows.parts
+    if "option" in parts:
+        labels, option = rows.labelled("option")
+        order = rows.in_order(option=option)
+        starts, option = rows.decision_starts(order), option[order]
+        problem = (
+            "this option appears twice in one decision. Remove the repeat, or name the columns that tell "
+            "decisions apart with --person, --episode and --step."
+        )
+        rows.refuse_any(~starts & ~_changes(option), order, problem)
+    else:
+        order = rows.in_order()
+        starts, count = rows.decision_starts(order), np.arange(len(order))
+        option = (count - np.maximum.accumulate(count * starts)).astype(np.int32)
+        labels = pl.Series(np.arange(option.max() + 1))
+    marks = cells.flags(source, parts["chosen"]).to_numpy()[order]
+    decision, picked = np.cumsum(starts) - 1, marks == 1
+    offered = np.ones(len(order), bool)
+    if "available" in parts:
+        available = cells.flags(source, parts["available"])
+        source.refuse_any(available.is_null(), parts["available"], "Write 1 if the option was on offer, or 0.")
+        offered = available.to_numpy()[order] == 1
+
+    picks, size = np.bincount(decision, picked), np.bincount(decision, offered).astype(np.int32)
+    marked = np.bincount(decision, ~np.isnan(marks) & offered)
+    column = parts["chosen"]
+    rows.refuse_any(
+        picked & (picks > 1)[decision],
+        order,
+        f"more than one option is chosen in this decision. Mark exactly one in {column!r}.",
+    )
+    rows.refuse_any(
+        picked & ~offered, order, "the chosen option is not available. Mark it available, or remove the decision."
+    )
+    rows.refuse_any(size == 0, order[starts], "no option is available in this decision. Remove it.")
+    rows.refuse_any(
+        (picks == 0) & (marked > 0),
+        order[starts],
+        f"no option is chosen in this decision. Mark one in {column!r}, or leave all blank to ask for a prediction.",
+    )
+
+    order, decision, picked = order[offered], decision[offered], np.flatnonzero(picked[offered])
+    first, chosen = np.cumsum(size) - size, np.full(len(size), QUESTION, np.int32)
+    chosen[decision[picked]] = picked - first[decision[picked]]
+    return _Offers(order, order[first + np.maximum(chosen, 0)], first, size, chosen, labels, option[offered])
+
+
+def _actions(rows: _Rows) -> _Offers:
+    order = rows.in_order()
+    problem = (
+        "this decision appears twice. "
+        "Remove the repeat, or name the columns that tell decisions apart with --person, --episode and --step."
+    )
+    rows.refuse_any(~rows.decision_starts(order), order, problem)
+    taken = _action_labels(rows.source, rows.parts["action"]).gather(order)
+    allowed = _allowed(rows.source, rows.parts.get("available")).gather(order)
+    lengths = allowed.list.len()
+    rows.refuse_any(
+        (lengths == 0).fill_null(False).to_numpy(),
+        order,
+        "no action is available. List at least one, or leave the cell blank to allow all.",
+    )
+    named = allowed.drop_nulls().explode().drop_nulls()
+    labels, position = cells.factorised(_alike(pl.concat([cells.as_text(taken.drop_nulls()), named]), taken.dtype))
+    answered, listed = taken.is_not_null().to_numpy(), lengths.is_not_null().to_numpy()
+    action = np.full(len(order), QUESTION, np.int32)
+    action[answered] = position[: answered.sum()]
+
+    # The first run of `option` is every action, for the decisions that list none.
+    count = max(len(labels), 1)
+    owner = np.repeat(np.flatnonzero(listed), lengths.drop_nulls().to_numpy())
+    owner, option = np.divmod(np.unique(owner * count + position[answered.sum() :]), count)
+    sizes = np.bincount(owner, minlength=len(order))
+    first = np.where(listed, len(labels) + np.cumsum(sizes) - sizes, 0)
+    chosen, hits = np.where(listed, QUESTION, action), np.flatnonzero(option == action[owner])
+    chosen[owner[hits]] = len(labels) + hits - first[owner[hits]]
+    rows.refuse_any(
+        answered & (chosen == QUESTION),
+        order,
+        "the action taken is not among those available. Add it to the list, or remove the row.",
+    )
+    size = np.where(listed, sizes, len(labels)).astype(np.int32)
+    return _Offers(order, order, first, size, chosen, labels, np.r_[np.arange(len(labels)), option].astype(np.int32))
+
+
+def _action_labels(source: Source, column: str) -> pl.Series:
+    several = "Several actions in one step are not supported. Give each step one label."
+    if source.table[column].dtype.is_nested():
+        source.refuse_any(source.table[column].is_not_null(), column, several)
+    taken = cells.tidied(source, column)
+    if source.untyped:
+        taken = taken.replace(["NA", "NaN", "nan", "#N/A"], None)
+        source.refuse_any(taken.str.contains(r"^\[.*\]$"), column, several)
+        values = taken.str.replace(",", ".").cast(pl.Float64, strict=False)
+        if values.count() == taken.count() and not taken.str.contains(r"^0\d").any():
+            taken = values
+    if taken.dtype.is_float():
+        fractional = (taken != taken.round()) | taken.is_infinite()
+        source.refuse_any(fractional, column, "Continuous actions are not supported. Bin them into labels.")
+        return taken.cast(pl.Int64, strict=False)
+    return taken
+
+
+def _allowed(source: Source, column: str | None) -> pl.Series:
+    """Each step's allowed actions as lists of text. In text, they are separated by commas, semicolons or bars."""
+    lists = pl.List(pl.String)
+    if column is None or source.table[column].count() == 0:
+        return pl.repeat(None, source.table.height, dtype=lists, eager=True)
+    allowed = source.table[column]
+    if not isinstance(allowed.dtype, pl.List | pl.Array):
+        text = cells.as_text(cells.tidied(source, column))
+        # NumPy prints its arrays with nothing but spaces between the items.
+        text = text.str.replace_all(r"""(['"]) +(['"])""", "$1,$2")
+        text = text.zip_with(~text.str.contains(r"^\[[-\d ]*\]$").fill_null(False), text.str.replace_all(" ", ","))
+        allowed = text.str.extract_all(r"[^,;|\[\]]+")
+    item = pl.element().str.strip_chars(" '\"")
+    whole = allowed.dtype.inner.is_float()  # type: ignore[attr-defined]
+    return allowed.cast(pl.List(pl.Int64) if whole else lists).cast(lists).list.eval(item.filter(item != ""))
+
+
+def _alike(text: pl.Series, kind: pl.DataType) -> pl.Series:
+    """Labels in the type that the actions came in, if they all fit it."""
+    if kind == pl.Boolean and text.is_in(["true", "false"]).all():
+        return text == "true"
+    whole = text.cast(kind, strict=False) if kind.is_integer() else text
+    return text if whole.has_nulls() else whole
+
+
+def _changes(values: np.ndarray) -> np.ndarray:
+    return np.r_[True, values[1:] != values[:-1]]

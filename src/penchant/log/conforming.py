@@ -1,0 +1,85 @@
+"""Reading a later log the way a model's own log was read."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from penchant.errors import InputError, listed
+from penchant.log import cells
+from penchant.log.building import build
+from penchant.log.encoding import Encoder, Text
+from penchant.log.log import QUESTION, Log
+from penchant.log.roles import Roles, find, plain
+from penchant.log.source import Source
+
+ANSWERS = ("chosen", "action")
+
+
+def build_like(source: Source, remembered: Roles, given: Roles, encoder: Encoder, one_person: bool) -> Log:
+    """Columns that the model does not use are not read, so nothing in them can be an error."""
+    columns, parts = source.table.columns, dict(given.parts)
+    for part, name in remembered.parts.items():
+        optional = (
+            part == "outcome" or (part == "person" and one_person) or (plain(name) == part and part not in ANSWERS)
+        )
+        # A column under the part's own name serves as well, as in a table that `predict` wrote.
+        found = find(name, columns) or find(part, columns)
+        if part not in parts and (found or not optional):
+            parts[part] = found or name
+    used = {encoder.require(column.name, columns, source.name): column for column in encoder.columns} if columns else {}
+    unclaimed = {name for name in columns if name not in parts.values() and name not in used}
+    dropped = {find(name, columns) for name in (*remembered.ignore, *given.ignore)}
+    ignore = tuple(
+        name for name in unclaimed if name in dropped or plain(name) not in _parts_of(remembered.layout, parts)
+    )
+    text = tuple(name for name, column in used.items() if isinstance(column, Text))
+    roles = Roles(parts, ignore=ignore, categorical=text)
+    return build(source, roles, numeric=used.keys() - set(text))
+
+
+def conformed(log: Log, layout: str, encoder: Encoder, actions: pl.Series) -> Log:
+    if log.layout != layout:
+        raise InputError(
+            f"{log.name}: this log has the {log.layout} layout, but the model was fitted on the {layout} layout."
+        )
+    if encoder.reward and "reward" not in log.roles.parts:
+        raise InputError(
+            f"{log.name}: there is no column 'reward', which the model was fitted with. "
+            "Name it with --reward, or add it, blank where it is not known."
+        )
+    return _with_actions(log, actions, encoder.identity) if layout == "steps" else log
+
+
+def _parts_of(layout: str, taken: Mapping[str, str]) -> set[str]:
+    """The parts that a column may still claim by its name."""
+    return {"person", "episode", "step", "available", *(("option",) if layout == "options" else ())} - taken.keys()
+
+
+def _with_actions(log: Log, actions: pl.Series, identity: Text) -> Log:
+    """Offer the model's actions wherever a step lists none. The log's own would tell of its later decisions."""
+    own, place = len(log.labels), identity.column(log.labels).astype(np.int64) - 1
+    unseen = place >= len(actions)
+    place[unseen] = len(actions) + np.arange(unseen.sum())
+    has_list = (log.first >= own) & (log.size > 0)
+    chosen = np.where(has_list | ~log.answered, log.chosen, np.append(place, QUESTION).take(log.chosen, mode="wrap"))
+    strange = ~has_list & (chosen >= len(actions))
+    if strange.any():
+        names = log.labels.gather(np.unique(log.chosen[strange]))
+        message = f"{log.name}: the model has never seen the action {listed(names)}, so those steps teach it nothing."
+        warnings.warn(message, stacklevel=4)
+    extra = log.labels.filter(unseen)
+    if len(extra) and extra.dtype != actions.dtype:
+        labels = pl.concat([cells.as_text(actions), cells.as_text(extra)])
+    else:
+        labels = pl.concat([actions, extra.cast(actions.dtype)])
+    return replace(
+        log,
+        labels=labels,
+        option=np.concatenate([np.arange(len(actions)), place[log.option[own:]]]),
+        first=np.where(has_list, log.first - own + len(actions), 0),
+        size=np.where(has_list, log.size, len(actions)),
+        chosen=np.where(strange, QUESTION, chosen),
+    )

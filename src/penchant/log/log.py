@@ -1,0 +1,103 @@
+"""Decisions in the order they were made, whichever layout they came in."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from penchant.log.roles import Roles
+
+QUESTION = -1
+"""The `chosen` of a decision whose answer is not known."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Log:
+    """A checked table of decisions, sorted by person, episode and step. Make one with `penchant.read`.
+
+    Decision `i` offers `labels[option[first[i]:first[i] + size[i]]]`. Decisions of a steps log that
+    allow every action share one run of `option`.
+    """
+
+    name: str
+    roles: Roles
+    keys: pl.DataFrame
+    """Per decision: person, [episode,] step, as typed."""
+    new_person: np.ndarray
+    new_episode: np.ndarray
+    first: np.ndarray
+    size: np.ndarray
+    chosen: np.ndarray
+    """Per decision: the position of the pick among its options, or `QUESTION`."""
+    reward: np.ndarray
+    labels: pl.Series
+    option: np.ndarray
+    features: dict[str, pl.Series]
+    """Floats or text: per entry of `option` in the options layout, per decision in the steps layout."""
+
+    def __len__(self) -> int:
+        return len(self.chosen)
+
+    def __repr__(self) -> str:
+        return (
+            f"Log({len(self):,} decisions by {len(self.people):,} people, "
+            f"{self.layout} layout, {len(self.features)} features)"
+        )
+
+    @property
+    def layout(self) -> str:
+        return self.roles.layout
+
+    @cached_property
+    def people(self) -> pl.Series:
+        """Each person's id, in order."""
+        return self.keys["person"].filter(self.new_person)
+
+    @cached_property
+    def person(self) -> np.ndarray:
+        """Per decision: its person's position in `people`."""
+        return np.cumsum(self.new_person) - 1
+
+    @property
+    def answered(self) -> np.ndarray:
+        return self.chosen != QUESTION
+
+    @property
+    def scorable(self) -> np.ndarray:
+        return self.answered & (self.size > 1)
+
+    @property
+    def seen(self) -> np.ndarray:
+        """Per decision: how many of its person's answers came before it."""
+        before = np.cumsum(self.answered) - self.answered
+        return before - before[self.new_person][self.person]
+
+    def offered(self) -> np.ndarray:
+        """The entries of `option` that each decision offers, decision after decision."""
+        return runs(self.first, self.size)
+
+    def take(self, decisions: np.ndarray) -> "Log":
+        """The decisions marked true. The labels stay, so parts of a steps log agree on its actions."""
+        index = np.flatnonzero(decisions)
+        first, size, option, rows = self.first[index], self.size[index], self.option, index
+        if self.layout == "options":
+            rows = runs(first, size)
+            first, option = np.cumsum(size) - size, option[rows]
+        return replace(
+            self,
+            keys=self.keys[index],
+            new_person=np.diff(self.person[index], prepend=-1) > 0,
+            new_episode=np.diff(np.cumsum(self.new_episode)[index], prepend=0) > 0,
+            first=first,
+            size=size,
+            chosen=self.chosen[index],
+            reward=self.reward[index],
+            option=option,
+            features={name: values.gather(rows) for name, values in self.features.items()},
+        )
+
+
+def runs(first: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """`range(first[i], first[i] + size[i])` for each `i`, end to end."""
+    return np.repeat(first - (np.cumsum(size) - size), size) + np.arange(size.sum())

@@ -1,0 +1,164 @@
+"""One person, met live: Python dicts in, probabilities out."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from penchant import storage
+from penchant.errors import InputError, listed, suggestion
+from penchant.learning import chunks
+from penchant.learning.chunks import Shape
+from penchant.learning.running import Runner
+from penchant.log import cells
+from penchant.log.building import MOST_OPTIONS
+from penchant.log.encoding import Encoder, Number, Text
+from penchant.log.roles import Roles, find
+from penchant.methods.people import People
+
+Row = Mapping[str, Any]
+Situation = Sequence[Row] | Row
+"""A list of options or, for a model of a steps log, one observation."""
+
+FIRST_ROW = np.zeros(1, np.intp)
+PLAIN_NUMBERS = frozenset({int, float, bool, np.float64, np.float32, np.int64, np.int32})
+
+
+class Person:
+    """What is believed about one person. Get one from `Model.meet` or `Model.resume`."""
+
+    def __init__(self, live: "Live", state: np.ndarray | None = None) -> None:
+        self._live = live
+        self._state: Any = np.zeros(live.runner.state_size, np.float32) if state is None else state
+
+    def predict(self, situation: Situation) -> dict[Any, float]:
+        """The probability of each option, or of each action. Nothing changes."""
+        live = self._live
+        labels, _, decision = live.encoded(situation)
+        chances = np.asarray(live.runner.programs.predict(live.runner.weights, self._state, decision)).tolist()
+        total = sum(chances[: len(labels)])
+        return {label: chance / total for label, chance in zip(labels, chances, strict=False)}
+
+    def observe(self, situation: Situation, choice: Any, reward: float | None = None) -> None:
+        """Learn from a decision, and from the reward that it brought."""
+        live = self._live
+        labels, codes, decision = live.encoded(situation)
+        code = live.encoder.identity.code(cells.one_label(choice))
+        if code not in codes:
+            raise InputError(f"The choice {choice!r} was not on offer. It must be one of {listed(labels)}.")
+        decision[chunks.CHOSEN] = codes.index(code)
+        if reward is not None:
+            decision[chunks.REWARD] = live.encoder.encode_reward(_number(reward, "reward"))
+        self._state = live.runner.programs.observe(live.runner.weights, self._state, decision)
+
+    def new_episode(self) -> None:
+        """Forget what belongs to the episode, such as its rewards. The belief about the person stays."""
+        live = self._live
+        decision = live.blank(1)
+        decision[chunks.NEW_EPISODE] = 1
+        self._state = live.runner.programs.observe(live.runner.weights, self._state, decision)
+
+    def save(self, path: storage.PathLike) -> None:
+        """Write a few kilobytes, from which `Model.resume` carries on."""
+        replace(self._live.nobody, ids=["0"], episodes=[""], states=np.asarray(self._state)[None]).save(path)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Person":
+        """A state is replaced and never altered, so a copy may share it."""
+        return Person(self._live, self._state)
+
+
+class Live:
+    """What all of a model's people share: how a dict becomes the one array that compiled code takes."""
+
+    def __init__(
+        self, runner: Runner, shape: Shape, encoder: Encoder, roles: Roles, actions: tuple[Any, ...], nobody: People
+    ) -> None:
+        self.runner, self.shape, self.encoder, self.nobody = runner, shape, encoder, nobody
+        self.actions, self.action_codes = actions, list(range(1, len(actions) + 1))
+        self.option_key, self.available_key = (roles.parts.get(part, part) for part in ("option", "available"))
+        self.readers = [(column.name, column if isinstance(column, Text) else None) for column in encoder.columns]
+        self.names = frozenset(column.name for column in encoder.columns)
+        self.head, self.row = (
+            chunks.SITUATION + len(encoder.situation.columns),
+            1 + len(encoder.directed) + len(encoder.option.columns),
+        )
+        self.blanks: dict[int, np.ndarray] = {}
+
+    def blank(self, options: int) -> np.ndarray:
+        """A question with room for so many options, and none on offer yet."""
+        if options not in self.blanks:
+            if not 0 < options <= MOST_OPTIONS:
+                raise InputError(f"{options:,} options are on offer. There must be from 1 to {MOST_OPTIONS:,}.")
+            blank = np.zeros(self.head + self.row * self.shape.width_for(options), np.float32)
+            blank[[chunks.CHOSEN, chunks.REWARD]] = chunks.PADDING, np.nan
+            self.blanks[options] = blank
+        return self.blanks[options].copy()
+
+    def encoded(self, situation: Any) -> tuple[Sequence[Any], list[int], np.ndarray]:
+        """The labels on offer as the user gave them, their codes, and the decision as a question."""
+        try:
+            rows, labels = self._steps(situation) if self.actions else self._options(situation)
+            if not self.names <= rows[0].keys():
+                rows = self._completed(rows)
+        except (AttributeError, TypeError) as error:
+            wanted = "one dict of the observation" if self.actions else "a list with a dict for each option"
+            raise InputError(f"This model takes {wanted}, and cannot read {situation!r:.80}.") from error
+        decision, identity = self.blank(len(labels)), self.encoder.identity
+        codes = (
+            self.action_codes if labels is self.actions else [identity.code(cells.one_label(label)) for label in labels]
+        )
+        if len(set(labels)) < len(labels):
+            raise InputError(f"An option appears twice among {listed(labels)}. Give each its own {self.option_key!r}.")
+        raw = [
+            text.code(cells.one_label(row.get(name))) if text else _number(row.get(name), name)
+            for row in rows
+            for name, text in self.readers
+        ]
+        shared, own = self.encoder.encode(
+            np.array(raw, float).reshape(len(rows), -1), FIRST_ROW if len(rows) > 1 else None
+        )
+        decision[chunks.SITUATION : self.head] = shared
+        options = decision[self.head : self.head + self.row * len(codes)].reshape(len(codes), -1)
+        options[:, 0], options[:, 1:] = codes, own
+        return labels, codes, decision
+
+    def _options(self, situation: Sequence[Row]) -> tuple[Sequence[Row], Sequence[Any]]:
+        key, available, rows, labels = self.option_key, self.available_key, [], []
+        for place, row in enumerate(situation):
+            if available not in row or _number(row[available], available) > 0:
+                rows.append(row)
+                labels.append(row[key] if key in row else row.get("option", place))
+        if not rows:
+            raise InputError("No option is on offer. Give at least one.")
+        return rows, labels
+
+    def _steps(self, situation: Row) -> tuple[Sequence[Row], Sequence[Any]]:
+        allowed = situation.get(self.available_key)
+        if isinstance(allowed, str):
+            raise InputError(f"{self.available_key!r} is {allowed!r}. It must be a list of actions.")
+        return [situation], self.actions if allowed is None else list(allowed)
+
+    def _completed(self, rows: Sequence[Row]) -> Sequence[Row]:
+        """Rows with the model's spelling of each key. A feature that never had gaps must be there."""
+        keys = list({key for row in rows for key in row if isinstance(key, str)})
+        spelling = {column.name: find(column.name, keys) for column in self.encoder.columns}
+        columns: Sequence[Number | Text] = self.encoder.columns
+        for column in columns:
+            if spelling[column.name] is None and not column.gaps:
+                raise InputError(
+                    f"The feature {column.name!r} is missing.{suggestion(column.name, keys)} Give it, as None "
+                    "if unknown."
+                )
+        return [{name: row.get(key or name) for name, key in spelling.items()} for row in rows]
+
+
+def _number(value: Any, name: str) -> float:
+    try:
+        number = value if type(value) in PLAIN_NUMBERS else cells.one_number(value)
+        if not math.isinf(number):
+            return number
+    except (ValueError, TypeError, OverflowError):
+        pass
+    raise InputError(f"{name!r} is {value!r:.60}. It must be a finite number, or None if unknown.")

@@ -1,0 +1,93 @@
+"""Metrics, their intervals, and folds. Arrays in, numbers out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+RESAMPLES = 1000
+CALIBRATION_BINS = 10
+SMALLEST_PROBABILITY = 1e-15
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure and its 95% interval, from resampling people."""
+
+    value: float
+    low: float
+    high: float
+
+    def __format__(self, spec: str) -> str:
+        """With one person there is nobody to resample, and so no interval to show."""
+        spec = spec or ".3f"
+        return f"{self.value:{spec}}" + (f" [{self.low:{spec}}, {self.high:{spec}}]" if self.low < self.high else "")
+
+
+@dataclass(frozen=True)
+class Scores:
+    """How each decision was predicted. Ties share their credit, so that option order earns nothing."""
+
+    log_loss: np.ndarray
+    top1: np.ndarray
+    top3: np.ndarray
+    confidence: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: Sequence["Scores"]) -> "Scores":
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+    def take(self, which: np.ndarray) -> "Scores":
+        return Scores(self.log_loss[which], self.top1[which], self.top3[which], self.confidence[which])
+
+
+def score(probabilities: np.ndarray, starts: np.ndarray, chosen: np.ndarray) -> Scores:
+    """Score decisions whose options are `probabilities[starts[i]:starts[i + 1]]`, and pick `chosen[i]`."""
+    firsts, sizes = starts[:-1], np.diff(starts)
+    given = probabilities[firsts + chosen]
+    beside = np.repeat(given, sizes)
+    above = np.add.reduceat(probabilities > beside, firsts, dtype=np.int64)
+    level = np.add.reduceat(probabilities == beside, firsts, dtype=np.int64)
+    return Scores(
+        log_loss=-np.log(np.maximum(given, SMALLEST_PROBABILITY)),
+        top1=np.clip((1 - above) / level, 0, 1),
+        top3=np.clip((3 - above) / level, 0, 1),
+        confidence=np.maximum.reduceat(probabilities, firsts),
+    )
+
+
+def mean(values: np.ndarray, people: np.ndarray) -> Estimate:
+    """The mean over decisions. Pass the difference between two methods for a paired interval."""
+    _, person = np.unique(people, return_inverse=True)
+    totals = _resampled(np.stack([np.bincount(person, values), np.bincount(person)], axis=1))
+    return _estimate(totals[:, 0] / totals[:, 1])
+
+
+def calibration_error(scores: Scores, people: np.ndarray) -> Estimate:
+    """The mean gap between the top pick's probability and its hit rate, over bins of equal mass."""
+    _, person = np.unique(people, return_inverse=True)
+    edges = np.quantile(scores.confidence, np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1])
+    cell = person * CALIBRATION_BINS + np.searchsorted(edges, scores.confidence)
+    gaps = np.bincount(cell, scores.confidence - scores.top1, (person.max() + 1) * CALIBRATION_BINS)
+    totals = _resampled(np.column_stack([gaps.reshape(-1, CALIBRATION_BINS), np.bincount(person)]))
+    bin_gaps = totals[:, :-1] / totals[:, -1:]
+    # Absolute gaps are biased upwards under resampling, so the interval comes from how far they can move.
+    value, reach = np.abs(bin_gaps[0]).sum(), np.quantile(np.abs(bin_gaps[1:] - bin_gaps[0]).sum(axis=1), 0.95)
+    return Estimate(float(value), float(max(0.0, value - reach)), float(min(1.0, value + reach)))
+
+
+def deal_folds(people: int, folds: int, seed: int) -> np.ndarray:
+    """The fold of each person. Folds differ in size by at most one."""
+    return np.random.default_rng(seed).permutation(people) % folds
+
+
+def _resampled(per_person: np.ndarray) -> np.ndarray:
+    """Column totals: first of the people as they are, then of each resample."""
+    rng, people = np.random.default_rng(0), len(per_person)
+    draws = (np.bincount(rng.integers(people, size=people), minlength=people) @ per_person for _ in range(RESAMPLES))
+    return np.stack([per_person.sum(axis=0), *draws])
+
+
+def _estimate(figures: np.ndarray) -> Estimate:
+    low, high = np.quantile(figures[1:], [0.025, 0.975])
+    return Estimate(float(figures[0]), float(low), float(high))

@@ -1,0 +1,1 @@
+"""Simulated worlds whose decision makers are known exactly."""

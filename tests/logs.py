@@ -1,0 +1,100 @@
+"""Small logs from known processes, and models of them that tests share."""
+
+from functools import cache
+
+import numpy as np
+import polars as pl
+
+import penchant
+
+BRANDS = ("acme", "bolt", "crux", "dune")
+MOVES = ("left", "right", "wait")
+
+
+@cache
+def shopping(people=40, seed=0):
+    """Half the people love quality and half shun it. Everyone dislikes price. Option sets vary, and cells have gaps."""
+    rng, rows = np.random.default_rng(seed), []
+    for person in range(people):
+        taste, age = (3 if person % 2 else -3), int(rng.integers(20, 70))
+        for step in range(rng.integers(8, 25)):
+            brands = rng.permutation(BRANDS)[: rng.choice([1, 2, 3, 4], p=[0.05, 0.25, 0.3, 0.4])]
+            price, quality = rng.uniform(1, 9, len(brands)).round(2), rng.normal(size=len(brands)).round(3)
+            pick = np.argmax(taste * quality - 0.4 * price + rng.gumbel(size=len(brands)))
+            rows += [
+                {
+                    "person": f"p{person:03}",
+                    "episode": step // 6,
+                    "step": step % 6,
+                    "option": str(brand),
+                    "chosen": int(place == pick),
+                    "reward": round(rng.normal(), 2) if place == pick else None,
+                    "price": price[place],
+                    "quality": quality[place] if rng.random() > 0.02 else None,
+                    "organic": bool(rng.random() < 0.5),
+                    "colour": ["red", "green", None][rng.integers(3)],
+                    "age": age,
+                }
+                for place, brand in enumerate(brands)
+            ]
+    return pl.DataFrame(rows, infer_schema_length=None)
+
+
+@cache
+def steering(people=30, seed=0):
+    """Half the people steer towards the offset and half away. Some steps forbid waiting."""
+    rng, rows = np.random.default_rng(seed), []
+    for person in range(people):
+        for step in range(rng.integers(15, 40)):
+            offset, light = round(rng.normal(), 3), ["red", "green"][rng.integers(2)]
+            allowed = list(MOVES[:2]) if rng.random() < 0.2 else None
+            pull = (4 if person % 2 else -4) * offset
+            utility = np.array([-pull, pull, 2.0 * (light == "red")]) + rng.gumbel(size=3)
+            action = MOVES[np.argmax(utility[: len(allowed or MOVES)])]
+            keys = {"person": person, "episode": f"game{step // 10 + 8}", "step": step % 10}
+            rows.append(
+                keys
+                | {"action": action, "reward": rng.normal(), "available": allowed, "offset": offset, "light": light}
+            )
+    return pl.DataFrame(rows, infer_schema_length=None)
+
+
+LOGS = {"options": shopping, "steps": steering}
+
+
+@cache
+def model_of(layout, method="personal"):
+    return penchant.fit(LOGS[layout](), method)
+
+
+def decisions(table):
+    """One person's decisions for live use: whether an episode starts, the situation, the choice, the reward."""
+    episode = None
+    for (now, _), rows in table.group_by("episode", "step", maintain_order=True):
+        rows = rows.to_dicts()
+        if "action" in table.columns:
+            yield now != episode, rows[0], rows[0]["action"], rows[0]["reward"]
+        else:
+            (pick,) = (row for row in rows if row["chosen"])
+            yield now != episode, rows, pick["option"], pick["reward"]
+        episode = now
+
+
+def live_predictions(person, table):
+    predictions = []
+    for starts, situation, choice, reward in decisions(table):
+        if starts:
+            person.new_episode()
+        predictions += sorted(person.predict(situation).items())
+        person.observe(situation, choice, reward=reward)
+    return predictions
+
+
+def first_people(table, count):
+    return table.filter(pl.col("person").rank("dense") <= count)
+
+
+def log_loss(model, table):
+    picks = table.filter(chosen=1) if "chosen" in table.columns else table.rename({"action": "option"})
+    keys = [key for key in ("person", "episode", "step", "option") if key in picks.columns]
+    return -picks.join(model.predict(table), on=keys)["probability"].log().mean()
