@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from penchant.learning.packing import Shapes
 from penchant.learning.weights import Arrays, Prior, Weights
@@ -81,12 +80,12 @@ class Belief(NamedTuple):
             self.shrinkage + curvature[:, None, None] * outer,
         )
 
-    def relaxed(self, population: Population) -> "Belief":
+    def relaxed(self, population: Population, answered: jax.Array) -> "Belief":
         """People change: tastes drift back towards the prior, and a person may become another kind."""
         odds = jnp.exp(self.log_shares(population) - population.log_shares)
-        keep = population.persistence
+        keep = jnp.where(answered, population.persistence, 1)
         return Belief(
-            jnp.log(odds + population.switching * (1 - odds) + np.float32(1e-30)),
+            jnp.where(answered, jnp.log(odds + population.switching * (1 - odds) + 1e-30), self.evidence),
             self.shift * keep,
             self.shrinkage * (keep[:, None] * keep),
         )

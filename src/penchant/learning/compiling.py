@@ -23,6 +23,18 @@ def compiled(function: Callable[..., Any]) -> Any:
     return jax.jit(function, compiler_options=_options())
 
 
+def compiled_whole(function: Callable[..., Any]) -> Any:
+    """For tiny arrays: one kernel in place of a hundred, which XLA would hand from thread to thread.
+
+    This takes a third of the time. The hint is internal to XLA, so it goes only to the release it was checked on.
+    """
+    if jax.__version_info__[:2] == (0, 10) and jax.default_backend() == "cpu":
+        from jax.experimental.scheduling_groups import xla_metadata_call
+
+        function = xla_metadata_call(function, xla_cpu_small_call="true", inlineable="false")
+    return compiled(function)
+
+
 @cache
 def _options() -> dict[str, Any]:
     """XLA's options change between releases, and it refuses any that it does not know."""

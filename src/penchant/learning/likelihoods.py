@@ -1,7 +1,7 @@
 """How utilities become a decision, and what a decision says about tastes.
 
 A likelihood takes the belief and one step's utilities. It returns the prediction, and the belief
-once the answer is known. The filter runs any likelihood along time.
+once the answer is known, unchanged if there is none. The filter runs any likelihood along time.
 """
 
 from collections.abc import Callable
@@ -44,10 +44,7 @@ def filtered(
         utilities, offered, picked, new_person = decision
         belief = jax.tree.map(lambda part: part * (1 - new_person), belief)
         taught, prediction = likelihood(population, belief, utilities, sensitivity, offered, picked)
-        answered = picked.any(axis=0)
-        return jax.tree.map(
-            lambda new, old: jnp.where(answered, new, old), taught.relaxed(population), belief
-        ), prediction
+        return taught.relaxed(population, picked.any(axis=0)), prediction
 
     # Recomputing a step for its gradient is faster, to compile and to run, than storing its parts.
     return along_time(

@@ -60,9 +60,9 @@ class Network:
         return total + self.of_labels(weights, f"{name}.pick", codes, width, Prior(0.5, start=0.5))
 
     def context(self, weights: Weights, inputs: Inputs, about_person: jax.Array) -> jax.Array:
-        context = jax.nn.silu(self.of_situation(weights, "context", inputs, about_person, self.width))
+        context = jax.nn.hard_silu(self.of_situation(weights, "context", inputs, about_person, self.width))
         for layer in range(1, self.depth):
-            context += jax.nn.silu(dense(weights, f"context.{layer}", context, self.width, INNER))
+            context += jax.nn.hard_silu(dense(weights, f"context.{layer}", context, self.width, INNER))
         return context
 
     def option_layer(self, weights: Weights, inputs: Inputs, context: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -89,7 +89,7 @@ class Network:
     def scores(self, weights: Weights, inputs: Inputs, context: jax.Array) -> tuple[jax.Array, jax.Array]:
         """Each option's base utility, less the directed terms, and its hidden layer."""
         shared, own = self.option_layer(weights, inputs, context)
-        hidden = jax.nn.silu(shared + own)
+        hidden = jax.nn.hard_silu(shared + own)
         return self.direct_utility(weights, inputs, context) + dense(weights, "base.hidden", hidden, 1, BASE_OUTPUT)[
             0
         ], hidden

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from penchant.learning.chunks import NEW_PERSON, PADDING, SITUATION, Chunk, Decisions, Shape, lanes_for
-from penchant.learning.compiling import compiled
+from penchant.learning.compiling import compiled, compiled_whole
 from penchant.learning.packing import Packing, Shapes
 from penchant.learning.threads import Advance, in_threads
 from penchant.learning.weights import Arrays, Weights
@@ -72,7 +72,7 @@ class Runner:
                 place = np.arange(options.shape[2])
                 offered = place < decisions.size[index][..., None]
                 entries = firsts.take(offsets + time, mode="clip")[..., None] + place
-                probabilities[entries[offered]] = np.asarray(chances)[offered]
+                probabilities[entries[offered]] = np.asarray(chances).transpose(1, 2, 0)[offered]
                 advance(np.count_nonzero(time < lengths) / len(sizes))
             if ends is not None:
                 ends[people] = np.asarray(state).T[: len(people)]
@@ -115,14 +115,16 @@ def _programs(predictor: Predictor, packing: Packing) -> _Programs:
             Weights(packing.unpack(weights)), states.unpack(state), Chunk.of_rows(heads, options)
         )
         # The floor keeps a possible option from being called impossible by float32's underflow.
-        return states.pack(after, state[:0]), jnp.exp(jnp.maximum(log_chances, -30)).transpose(1, 2, 0)
+        return states.pack(after, state[:0]), jnp.exp(jnp.maximum(log_chances, -30))
 
     def single(weights: jax.Array, state: jax.Array, decision: jax.Array) -> tuple[jax.Array, jax.Array]:
         after, chances = replay(
             weights, state[:, None], decision[None, None, :head], decision[head:].reshape(1, 1, -1, row)
         )
-        return after[:, 0], chances[0, 0]
+        return after[:, 0], chances[:, 0, 0]
 
     return _Programs(
-        compiled(replay), compiled(lambda *given: single(*given)[1]), compiled(lambda *given: single(*given)[0])
+        compiled(replay),
+        compiled_whole(lambda *given: single(*given)[1]),
+        compiled_whole(lambda *given: single(*given)[0]),
     )
