@@ -68,15 +68,15 @@ def model_of(layout, method="personal"):
 
 
 def decisions(table):
-    """One person's decisions for live use: whether an episode starts, the situation, the choice, the reward."""
+    """One person's decisions for live use: whether a later episode starts, the situation, the choice, the reward."""
     episode = None
     for (now, _), rows in table.group_by("episode", "step", maintain_order=True):
         rows = rows.to_dicts()
         if "action" in table.columns:
-            yield now != episode, rows[0], rows[0]["action"], rows[0]["reward"]
+            yield episode not in (None, now), rows[0], rows[0]["action"], rows[0]["reward"]
         else:
             (pick,) = (row for row in rows if row["chosen"])
-            yield now != episode, rows, pick["option"], pick["reward"]
+            yield episode not in (None, now), rows, pick["option"], pick["reward"]
         episode = now
 
 

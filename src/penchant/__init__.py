@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from penchant.errors import LeakWarning as LeakWarning
     from penchant.formats.tables import read as read
     from penchant.log.log import Log as Log
+    from penchant.methods.fitting import action_embeddings as action_embeddings
     from penchant.methods.fitting import fit as fit
     from penchant.methods.model import Model as Model
     from penchant.methods.model import load as load
@@ -24,6 +25,7 @@ _HOMES = {
     "Log": "log.log",
     "Model": "methods.model",
     "Person": "methods.person",
+    "action_embeddings": "methods.fitting",
     "evaluate": "analysis.evaluation",
     "fit": "methods.fitting",
     "load": "methods.model",

@@ -19,6 +19,8 @@ from penchant.methods import arrays
 class Level:
     """A Gaussian's mean, with a standard normal prior."""
 
+    in_bulk = False
+
     def state_shapes(self):
         return {}
 

@@ -15,10 +15,10 @@ from penchant.errors import InputError, check_seed
 from penchant.formats.tables import Table, read
 from penchant.learning.threads import in_threads
 from penchant.log.log import Log
-from penchant.log.roles import RoleKeywords
-from penchant.methods.catalogue import method_named
+from penchant.methods.catalogue import choices
 from penchant.methods.fitting import fitted, warn_of_leaks
 from penchant.methods.model import Model
+from penchant.methods.recipe import FitKeywords
 from penchant.progress import Advance, part_of, showing
 from penchant.scoring import Estimate, Scores
 
@@ -35,14 +35,14 @@ def evaluate(
     after: Moment | None = None,
     seed: int = 0,
     progress: bool = True,
-    **roles: Unpack[RoleKeywords],
+    **keywords: Unpack[FitKeywords],
 ) -> "Evaluation":
     """Score methods on held-out people, who each start as a stranger.
 
-    If you will meet the same people again, hold out the `later` share of each person's decisions,
-    or all those `after` a date.
+    A method is written `name` or `name:form`. If you will meet the same people again, hold out the
+    `later` share of each person's decisions, or all those `after` a date.
     """
-    kinds = {name: method_named(name) for name in ([methods] if isinstance(methods, str) else methods)}
+    kinds, roles = choices([methods] if isinstance(methods, str) else methods, keywords)
     if not kinds:
         raise InputError("There is no method to evaluate. Name at least one.")
     check_seed(seed)

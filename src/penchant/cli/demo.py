@@ -21,7 +21,7 @@ def demo(
     from penchant.analysis.evaluation import Evaluation, scores_of
     from penchant.formats import tables
     from penchant.learning.threads import in_threads
-    from penchant.methods.catalogue import method_named
+    from penchant.methods.catalogue import Choice, method_named
     from penchant.methods.fitting import fitted
     from penchant.progress import part_of, showing, silent
 
@@ -33,7 +33,7 @@ def demo(
     known, unknown, names = penchant.read(planners), penchant.read(strangers), ("personal", "pooled")
     with showing("Fitting") as advance:
         models = in_threads(
-            lambda name, report: fitted(known, method_named(name), seed, part_of(report, 0.5)), names, advance
+            lambda name, report: fitted(known, Choice(method_named(name)), seed, part_of(report, 0.5)), names, advance
         )
     scored = unknown.scorable
     scores = {name: scores_of(model, unknown, silent).take(scored) for name, model in zip(names, models, strict=True)}

@@ -4,14 +4,14 @@ from typing import Annotated, Any
 import typer
 
 import penchant
-from penchant.cli.options import MARKS, LogPath, Seed, with_roles
+from penchant.cli.options import MARKS, METHOD_NAMES, Alpha, Alternate, Form, LogPath, Seed, Smoothing, with_roles
 
 
 @with_roles(MARKS)
 def evaluate(
     log: LogPath,
     method: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Repeatable. Default: personal and pooled.")
+        list[str] | None, typer.Option(metavar="NAME", help=f"{METHOD_NAMES}; also NAME:FORM. Repeatable.")
     ] = None,
     folds: Annotated[int, typer.Option(help="How many groups of people to hold out in turn.")] = 4,
     later: Annotated[
@@ -21,11 +21,25 @@ def evaluate(
         str | None, typer.Option(metavar="DATE", help="Hold out all decisions after this instead.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    form: Form = "scored",
+    alpha: Alpha = 0.5,
+    smoothing: Smoothing = 0.0,
+    alternate: Alternate = False,
     seed: Seed = 0,
     **roles: Any,
 ) -> None:
-    """Score methods on people whom they were not fitted on."""
+    """Score methods on people whom they were not fitted on. By default, personal and pooled."""
     result = penchant.evaluate(
-        log, method or ("personal", "pooled"), folds=folds, later=later, after=after, seed=seed, **roles
+        log,
+        method or ("personal", "pooled"),
+        folds=folds,
+        later=later,
+        after=after,
+        form=form,
+        alpha=alpha,
+        smoothing=smoothing,
+        alternate=alternate,
+        seed=seed,
+        **roles,
     )
     print(json.dumps(result.to_dict(), indent=2) if as_json else result)

@@ -4,14 +4,29 @@ from typing import Annotated, Any
 import typer
 
 import penchant
-from penchant.cli.options import MARKS, LogPath, Seed, refuse_to_overwrite, with_roles
+from penchant.cli.options import (
+    MARKS,
+    METHOD_NAMES,
+    Alpha,
+    Alternate,
+    Form,
+    LogPath,
+    Seed,
+    Smoothing,
+    refuse_to_overwrite,
+    with_roles,
+)
 
 
 @with_roles(MARKS)
 def fit(
     log: LogPath,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="Where to save the model.")],
-    method: Annotated[str, typer.Option(metavar="NAME", help="personal or pooled.")] = "personal",
+    method: Annotated[str, typer.Option(metavar="NAME", help=METHOD_NAMES)] = "personal",
+    form: Form = "scored",
+    alpha: Alpha = 0.5,
+    smoothing: Smoothing = 0.0,
+    alternate: Alternate = False,
     seed: Seed = 0,
     **roles: Any,
 ) -> None:
@@ -21,7 +36,9 @@ def fit(
     refuse_to_overwrite(output, log)
     check_writable(output)
     decisions = penchant.read(log, **roles)
-    penchant.fit(decisions, method, seed=seed).save(output)
+    penchant.fit(decisions, method, form=form, alpha=alpha, smoothing=smoothing, alternate=alternate, seed=seed).save(
+        output
+    )
     print(
         f"Fitted {method} on {decisions.answered.sum():,} decisions by {len(decisions.people):,} people. "
         f"Saved {output}."

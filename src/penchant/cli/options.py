@@ -12,6 +12,13 @@ from penchant.errors import InputError
 
 LogPath = Annotated[Path, typer.Argument(metavar="LOG", help="A CSV or Parquet file of decisions.", readable=False)]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+Form = Annotated[str, typer.Option(metavar="NAME", help="For the paper's methods: scored, standard or pairwise.")]
+Alpha = Annotated[float, typer.Option(help="For the paper's methods: the order of the Rényi loss.")]
+Smoothing = Annotated[
+    float, typer.Option(help="For the paper's methods: the share of the target spread over all options.")
+]
+Alternate = Annotated[bool, typer.Option("--alternate", help="Train embeddings and weights in turns.")]
+METHOD_NAMES = "personal, pooled, clusters, mixture, embedding, shift, lstm or embedding-lstm"
 
 PARTS = {
     "person": "Who decided.",

@@ -4,7 +4,8 @@ from typing import Annotated
 import typer
 
 import penchant
-from penchant.cli.options import Seed
+from penchant.cli.options import Seed, refuse_to_overwrite
+from penchant.errors import InputError
 
 
 def simulate(
@@ -13,12 +14,22 @@ def simulate(
     people: Annotated[int, typer.Option(help="How many people.")] = 150,
     episodes: Annotated[int, typer.Option(help="How many schedules from each.")] = 1,
     variant: Annotated[str, typer.Option(metavar="NAME", help="masked, unmasked, blended or switching.")] = "masked",
+    model: Annotated[
+        Path | None, typer.Option("--model", metavar="MODEL", help="Let this model do the scheduling.")
+    ] = None,
+    like: Annotated[
+        Path | None, typer.Option(metavar="LOG", help="In the style of the one person in this log.")
+    ] = None,
     seed: Seed = 0,
 ) -> None:
     """Write a log of simulated people."""
     from penchant.formats import tables
 
+    refuse_to_overwrite(output, model, like)
     tables.check_writable(output)
-    table = penchant.simulate(world, people=people, episodes=episodes, variant=variant, seed=seed)
+    if like and not model:
+        raise InputError("--like needs a --model to watch that person with.")
+    planner = penchant.load(model).meet(like) if model else None
+    table = penchant.simulate(world, people=people, episodes=episodes, variant=variant, planner=planner, seed=seed)
     tables.write(table, output)
     print(f"Wrote {table.height:,} rows by {people:,} people to {output}.")

@@ -45,6 +45,8 @@ class Shape:
     named: int
     recurring: bool
     rewarded: bool
+    steps: bool
+    """Whether the options are the actions of a steps log."""
     widest: int
 
     def width_for(self, options: int) -> int:

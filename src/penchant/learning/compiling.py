@@ -12,15 +12,15 @@ import jax
 # On small arrays these halve both the time to compile and the time to run.
 CPU_OPTIONS = {
     "xla_cpu_use_fusion_emitters": False,
-    "xla_cpu_experimental_ynn_fusion_type": "",
     "xla_cpu_prefer_vector_width": 512,
     "xla_backend_optimization_level": 1,
 }
 
 
-def compiled(function: Callable[..., Any]) -> Any:
+def compiled(function: Callable[..., Any], in_bulk: bool = False) -> Any:
+    """`in_bulk` says that most work is sums over large arrays, where XLA's library kernels repay their overhead."""
     _keep_compiled_code()
-    return jax.jit(function, compiler_options=_options())
+    return jax.jit(function, compiler_options=_options(in_bulk))
 
 
 def compiled_whole(function: Callable[..., Any]) -> Any:
@@ -36,11 +36,12 @@ def compiled_whole(function: Callable[..., Any]) -> Any:
 
 
 @cache
-def _options() -> dict[str, Any]:
+def _options(in_bulk: bool) -> dict[str, Any]:
     """XLA's options change between releases, and it refuses any that it does not know."""
+    options = CPU_OPTIONS | ({} if in_bulk else {"xla_cpu_experimental_ynn_fusion_type": ""})
     with suppress(jax.errors.JaxRuntimeError):
-        jax.jit(lambda: (), compiler_options=CPU_OPTIONS).lower().compile()
-        return CPU_OPTIONS
+        jax.jit(lambda: (), compiler_options=options).lower().compile()
+        return options
     return {}
 
 

@@ -1,5 +1,6 @@
 """Small parts that every network shares."""
 
+import math
 from typing import Any
 
 import jax
@@ -17,7 +18,8 @@ SMALL_VOCABULARY = 128
 
 def dense(weights: Weights, name: str, inputs: jax.Array, width: int, prior: Prior) -> jax.Array:
     matrix = weights.learned(name, (width, len(inputs)), prior)
-    return lax.dot_general(matrix, inputs, (((1,), (0,)), ((), ())))
+    # As a plain matrix product, its gradient needs no transposed copy of the inputs.
+    return (matrix @ inputs.reshape(len(inputs), math.prod(inputs.shape[1:]))).reshape(width, *inputs.shape[1:])
 
 
 def embed(weights: Weights, name: str, codes: jax.Array, vocabulary: int, width: int, prior: Prior) -> jax.Array:

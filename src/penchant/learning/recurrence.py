@@ -1,4 +1,4 @@
-"""A small gated memory of the episode so far."""
+"""Recurrent memories: a small gated one of the episode so far, and an LSTM."""
 
 import jax
 import jax.numpy as jnp
@@ -24,3 +24,20 @@ def remembered(weights: Weights, memory: jax.Array, events: jax.Array, chunk: Ch
 
     keep = 1 - jnp.maximum(chunk.heads[NEW_PERSON], chunk.heads[NEW_EPISODE])
     return along_time(step, memory, (events, keep, chunk.answered))
+
+
+def lstm(weights: Weights, cell: jax.Array, drive: jax.Array, chunk: Chunk) -> tuple[jax.Array, jax.Array]:
+    """An LSTM's output at each decision. `cell` is its memory and its last output. Only answers move it on."""
+    units = cell.shape[1]
+
+    def step(cell: jax.Array, decision: tuple[jax.Array, ...]) -> tuple[jax.Array, jax.Array]:
+        pushes, new_person, answered = decision
+        memory, output = cell = cell * (1 - new_person)
+        keep, write, show, content = jnp.split(
+            pushes + dense(weights, "lstm.recurrent", output, 4 * units, RECURRENT), 4
+        )
+        memory = jax.nn.sigmoid(keep + 2) * memory + jax.nn.sigmoid(write - 1) * jnp.tanh(content)
+        output = jax.nn.sigmoid(show + 1) * jnp.tanh(memory)
+        return jnp.where(answered, jnp.stack([memory, output]), cell), output
+
+    return along_time(step, cell, (drive, chunk.heads[NEW_PERSON], chunk.answered))

@@ -42,17 +42,14 @@ class Runner:
         self.weights = jax.device_put(packing.pack(arrays, np.empty(0, np.float32)))
         self.programs = _programs(predictor, packing)
 
-    def replay(
-        self, decisions: Decisions, states: np.ndarray | None, advance: Advance
-    ) -> tuple[np.ndarray, np.ndarray | None]:
+    def replay(self, decisions: Decisions, states: np.ndarray | None, advance: Advance) -> np.ndarray:
         """The probability of each option on offer, in the order of `decisions.index()`.
 
-        Given a state for each person, start from those, and return the states that they end in.
+        Given a state for each person, start from those, and overwrite them with the states that they end in.
         """
         sizes = decisions.size[decisions.index()]
         firsts, probabilities = np.cumsum(sizes) - sizes, np.empty(sizes.sum())
         before = np.cumsum(decisions.lengths) - decisions.lengths
-        ends = None if states is None else np.empty_like(states)
 
         def replay_group(group: tuple[np.ndarray, int, int], advance: Advance) -> None:
             people, length, lanes = group
@@ -74,12 +71,12 @@ class Runner:
                 entries = firsts.take(offsets + time, mode="clip")[..., None] + place
                 probabilities[entries[offered]] = np.asarray(chances).transpose(1, 2, 0)[offered]
                 advance(np.count_nonzero(time < lengths) / len(sizes))
-            if ends is not None:
-                ends[people] = np.asarray(state).T[: len(people)]
+            if states is not None:
+                states[people] = np.asarray(state).T[: len(people)]
 
         in_threads(replay_group, _groups(decisions), advance)
         probabilities /= np.repeat(np.add.reduceat(probabilities, firsts), sizes)
-        return probabilities, ends
+        return probabilities
 
 
 def _groups(decisions: Decisions) -> Iterator[tuple[np.ndarray, int, int]]:

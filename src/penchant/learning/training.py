@@ -37,6 +37,10 @@ class Objective(Protocol):
 
     def __hash__(self) -> int: ...
 
+    @property
+    def in_bulk(self) -> bool:
+        """See `compiled`."""
+
     def state_shapes(self) -> Shapes:
         """What is carried from chunk to chunk for each lane. A stranger's is all zeros."""
 
@@ -65,14 +69,9 @@ class Budget:
 
 
 def fit(
-    objective: Objective,
-    fixed: Arrays,
-    decisions: Decisions,
-    rng: np.random.Generator,
-    advance: Advance,
-    budget: Budget | None = None,
+    objective: Objective, fixed: Arrays, decisions: Decisions, rng: np.random.Generator, advance: Advance
 ) -> Arrays:
-    budget = budget or Budget.for_data(decisions)
+    budget = Budget.for_data(decisions)
     return train(
         objective, fixed, decisions.stream(CHUNK_LENGTH, budget.lanes, rng), decisions.count, budget, rng, advance
     )
@@ -96,7 +95,7 @@ def train(
     mean = (priors.means + priors.of("start") * rng.standard_normal(packing.size)).astype(np.float32)
     moments = optax.ScaleByAdamState(np.int32(0), np.zeros_like(mean), np.zeros_like(mean))
     progress = _Progress(mean, mean, np.full_like(mean, STARTING_CURVATURE), moments, state)
-    step, terms, fixed_here = _step_of(objective, packing), jax.device_put(priors.terms()), jax.device_put(fixed)
+    step, terms, fixed_here = _step_of(objective, packing), jax.device_put(priors.terms(0)), jax.device_put(fixed)
     for done, rows in zip(range(steps), chain([first], chunks), strict=False):
         rate = budget.rate * min((done + 1) / 10, 1, 2 * (1 - done / steps) + 0.02)
         averaging = 1 / max(1, done - AVERAGING_FROM * steps)
@@ -107,8 +106,8 @@ def train(
         if (done + 1) % STEPS_BETWEEN_REVIEWS == 0:
             if done > REVIEWS_FROM * steps:
                 priors.review(np.asarray(progress.mean), count * np.asarray(progress.curvature))
-                terms = jax.device_put(priors.terms())
             progress.mean.block_until_ready()
+            terms = jax.device_put(priors.terms((done + 1) // STEPS_BETWEEN_REVIEWS))
             advance(STEPS_BETWEEN_REVIEWS / steps)
     advance(steps % STEPS_BETWEEN_REVIEWS / steps)
     learned = np.asarray(progress.average)
@@ -138,14 +137,15 @@ class _Priors:
     def __init__(self, packing: Packing, priors: dict[str, Prior]) -> None:
         self.packing, self.priors = packing, priors
         self.means, self.variances = self.of("mean"), self.of("scale") ** 2
-        self.paces, self.noisy = self.of("pace"), self.of("noisy") * NOISE
+        self.paces, self.turns, self.noisy = self.of("pace"), self.of("takes_turns"), self.of("noisy") * NOISE
 
     def of(self, field: str) -> np.ndarray:
         filled = {name: np.full(shape, getattr(self.priors[name], field), float) for name, shape in self.packing.shapes}
         return self.packing.pack(filled, np.empty(0))
 
-    def terms(self) -> np.ndarray:
-        return np.stack([self.means, 1 / self.variances, self.paces, self.noisy]).astype(np.float32)
+    def terms(self, turn: int) -> np.ndarray:
+        paces = self.paces * (self.turns == turn % 2) if self.turns.any() else self.paces
+        return np.stack([self.means, 1 / self.variances, paces, self.noisy]).astype(np.float32)
 
     def review(self, mean: np.ndarray, curvature: np.ndarray) -> None:
         """MacKay's evidence update: inputs that earn large weights get wide priors, and idle ones narrow."""
@@ -189,4 +189,4 @@ def _step_of(objective: Objective, packing: Packing) -> Callable[..., _Progress]
         mean = progress.mean - rate * pace * update
         return _Progress(mean, optax.incremental_update(mean, progress.average, averaging), curvature, moments, state)
 
-    return compiled(step)
+    return compiled(step, objective.in_bulk)

@@ -23,6 +23,8 @@ class Prior:
     evidence: float | None = None
     """If given, each column's scale is learned, and `scale` counts as this many weights' worth of evidence."""
     noisy: bool = True
+    takes_turns: bool = False
+    """If any weights do, they and the rest are trained alternately."""
 
 
 class Weights:
@@ -34,6 +36,24 @@ class Weights:
 
     def fixed(self, name: str) -> jax.Array:
         return self.arrays[name]
+
+    def under(self, prefix: str) -> "Weights":
+        """The weights of a part that was stored by `under`."""
+        return Weights(
+            {
+                **self.arrays,
+                **{
+                    name.removeprefix(f"{prefix}."): array
+                    for name, array in self.arrays.items()
+                    if name.startswith(f"{prefix}.")
+                },
+            }
+        )
+
+
+def under(prefix: str, arrays: Arrays, shared: Arrays) -> Arrays:
+    """A part's own arrays, renamed so that they can lie beside another's."""
+    return {f"{prefix}.{name}": array for name, array in arrays.items() if name not in shared}
 
 
 class Census(Weights):

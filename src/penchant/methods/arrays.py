@@ -31,6 +31,7 @@ def shape_of(log: Log, encoder: Encoder) -> Shape:
         named=named,
         recurring=named > 0,
         rewarded=encoder.reward is not None,
+        steps=log.layout == "steps",
         widest=int(log.size.max()),
     )
 

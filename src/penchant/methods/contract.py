@@ -7,8 +7,8 @@
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import ClassVar, Self
+from dataclasses import dataclass, fields
+from typing import ClassVar, Self, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -19,7 +19,10 @@ from penchant.learning.chunks import Chunk, Decisions, Shape
 from penchant.learning.network import Network
 from penchant.learning.packing import Shapes
 from penchant.learning.weights import Arrays, Weights
+from penchant.methods.recipe import Recipe
 from penchant.progress import Advance
+
+Kind = TypeVar("Kind", bound="Method")
 
 
 @dataclass(frozen=True)
@@ -32,16 +35,36 @@ class Method(ABC):
     depth: int
 
     @classmethod
-    def for_data(cls, decisions: Decisions) -> Self:
+    def for_data(cls, decisions: Decisions, recipe: Recipe) -> Self:
         """Larger logs can afford a larger network."""
         width, depth = (32, 1) if decisions.count < 20_000 else (64, 2) if decisions.count < 100_000 else (128, 2)
         return cls(decisions.shape, width, depth)
+
+    @classmethod
+    def settings(cls) -> set[str]:
+        """The fields of a recipe that this method heeds."""
+        return set()
+
+    def like(self, kind: type[Kind]) -> Kind:
+        """A simpler method, with this one's sizes."""
+        return kind(**{field.name: getattr(self, field.name) for field in fields(kind)})
+
+    @property
+    def in_bulk(self) -> bool:
+        return False
 
     @property
     def network(self) -> Network:
         return Network(self.shape, self.width, self.depth)
 
-    def fit(self, fixed: Arrays, decisions: Decisions, rng: np.random.Generator, advance: Advance) -> Arrays:
+    def fit(
+        self,
+        fixed: Arrays,
+        decisions: Decisions,
+        validation: Decisions | None,
+        rng: np.random.Generator,
+        advance: Advance,
+    ) -> Arrays:
         """Every array that `run` needs, those of `fixed` among them."""
         return training.fit(self, fixed, decisions, rng, advance)
 

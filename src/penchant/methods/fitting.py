@@ -1,33 +1,67 @@
 """From a log to a fitted model."""
 
 import warnings
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
+import polars as pl
 
 from penchant.errors import InputError, LeakWarning, check_seed
 from penchant.formats.tables import Table, read
+from penchant.learning.chunks import Decisions
+from penchant.learning.transitions import action_vectors
+from penchant.learning.weights import Arrays
+from penchant.log.conforming import conformed
 from penchant.log.encoding import Encoder
 from penchant.log.leaks import leaks
 from penchant.log.log import Log
 from penchant.log.roles import RoleKeywords
 from penchant.methods import arrays
-from penchant.methods.catalogue import method_named
-from penchant.methods.contract import Method
+from penchant.methods.catalogue import Choice, choices
 from penchant.methods.model import Model
+from penchant.methods.pooled import Pooled
+from penchant.methods.recipe import FitKeywords, Recipe
 from penchant.progress import Advance, showing
 
 
 def fit(
-    log: "Table | Log", method: str = "personal", *, seed: int = 0, progress: bool = True, **roles: Unpack[RoleKeywords]
+    log: "Table | Log",
+    method: str = "personal",
+    *,
+    seed: int = 0,
+    validation: "Table | Log | None" = None,
+    progress: bool = True,
+    **keywords: Unpack[FitKeywords],
 ) -> Model:
-    """Learn how the people in a log decide. The same log and seed give the same model."""
-    kind = method_named(method)
+    """Learn how the people in a log decide. The same log and seed give the same model.
+
+    The paper's methods choose a few settings on the people of `validation` or, without it, on some set aside.
+    """
+    chosen, roles = choices([method], keywords)
     check_seed(seed)
     log = read(log, **roles)
+    if validation is not None and not isinstance(validation, Log):
+        validation = read(validation, **roles)
     warn_of_leaks(log)
     with showing(f"Fitting {method}", progress) as advance:
-        return fitted(log, kind, seed, advance)
+        return fitted(log, chosen[method], seed, advance, validation)
+
+
+def action_embeddings(
+    log: "Table | Log", *, seed: int = 0, progress: bool = True, **roles: Unpack[RoleKeywords]
+) -> pl.DataFrame:
+    """A vector for each action of a steps log. Actions that lead to like observations and rewards lie close."""
+    check_seed(seed)
+    log = read(log, **roles)
+    if log.layout != "steps":
+        raise InputError(f"{log.name}: action embeddings need a steps log. These options have features of their own.")
+    _, fixed, decisions = _prepared(log)
+    with showing("Learning transitions", progress) as advance:
+        vectors = action_vectors(
+            Pooled.for_data(decisions, Recipe()).network, fixed, decisions, np.random.default_rng(seed), advance
+        )
+    columns: dict[str, Any] = {f"embedding_{place}": values for place, values in enumerate(vectors)}
+    return pl.DataFrame({"action": log.labels} | columns)
 
 
 def warn_of_leaks(log: Log) -> None:
@@ -35,16 +69,27 @@ def warn_of_leaks(log: Log) -> None:
         warnings.warn(message, LeakWarning, stacklevel=3)
 
 
-def fitted(log: Log, kind: type[Method], seed: int, advance: Advance) -> Model:
+def fitted(log: Log, choice: Choice, seed: int, advance: Advance, validation: Log | None = None) -> Model:
+    encoder, fixed, decisions = _prepared(log)
+    method, held = choice.kind.for_data(decisions, choice.recipe), None
+    if validation is not None:
+        validation = _answered(conformed(validation, log.layout, encoder, log.labels))
+        held = arrays.by_content(arrays.decisions_of(validation, encoder, method.shape))
+    weights = method.fit(fixed, decisions, held, np.random.default_rng(seed), advance)
+    return Model(method, weights, encoder, log.roles, tuple(log.labels) if log.layout == "steps" else ())
+
+
+def _prepared(log: Log) -> tuple[Encoder, Arrays, Decisions]:
+    log = _answered(log)
+    encoder = Encoder.of(log)
+    decisions = arrays.decisions_of(log, encoder, arrays.shape_of(log, encoder))
+    return encoder, arrays.statistics_of(decisions), arrays.by_content(decisions)
+
+
+def _answered(log: Log) -> Log:
     if not log.scorable.any():
         raise InputError(
             f"{log.name}: there is nothing to learn from, because no answered decision has two or more options. "
             "Check that the right columns have the right parts."
         )
-    log = log if log.answered.all() else log.take(log.answered)
-    encoder = Encoder.of(log)
-    decisions = arrays.decisions_of(log, encoder, arrays.shape_of(log, encoder))
-    fixed, decisions = arrays.statistics_of(decisions), arrays.by_content(decisions)
-    method = kind.for_data(decisions)
-    weights = method.fit(fixed, decisions, np.random.default_rng(seed), advance)
-    return Model(method, weights, encoder, log.roles, tuple(log.labels) if log.layout == "steps" else ())
+    return log if log.answered.all() else log.take(log.answered)

@@ -106,11 +106,10 @@ class Model:
         """The probabilities of a log that has this model's columns and actions."""
         decisions = decisions_of(log, self.encoder, self.method.shape)
         if known is None:
-            return self._runner.replay(decisions, None, advance)[0], None
+            return self._runner.replay(decisions, None, advance), None
         states, same_episode = known.entering(log)
         decisions.heads[decisions.starts[same_episode], NEW_EPISODE] = 0
-        probabilities, ends = self._runner.replay(decisions, states, advance)
-        return probabilities, known.after(log, states if ends is None else ends)
+        return self._runner.replay(decisions, states, advance), known.after(log, states)
 
     def _read(self, table: "Table | Log", roles: Mapping[str, Any], one_person: bool) -> Log:
         if isinstance(table, Log):

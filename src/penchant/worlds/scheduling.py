@@ -4,6 +4,7 @@ All schedules advance together, one decision at a time, as rows of the same arra
 """
 
 from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
@@ -76,6 +77,12 @@ class Shop:
             "other_distance": _distance(self.cell, self._of_agent(self.agent_cell, other=True)),
         }
 
+    def on_offer(self, variant: str, feasible: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """Which tasks a learner is shown, and their features."""
+        if variant == "unmasked":
+            return np.ones_like(feasible), self.features() | self.constraints()
+        return feasible, self.features()
+
     def assign(self, task: np.ndarray) -> None:
         rows, agent = np.arange(len(task)), self.agent_free.argmin(axis=1)
         cell = self.cell[rows, task]
@@ -109,42 +116,81 @@ def rule_scores(features: dict[str, np.ndarray]) -> np.ndarray:
     return np.stack([-left, -features["distance"] - 0.01 * left, features["crowd"] - 0.02 * left], axis=-1)
 
 
+class Planner(Protocol):
+    """Anything that can do the scheduling, such as a `penchant.Person`."""
+
+    def predict(self, situation: list[dict[str, Any]]) -> dict[Any, float]: ...
+
+
 def simulate(
-    world: str = "scheduling", *, people: int = 150, episodes: int = 1, variant: str = "masked", seed: int = 0
+    world: str = "scheduling",
+    *,
+    people: int = 150,
+    episodes: int = 1,
+    variant: str = "masked",
+    planner: Planner | None = None,
+    seed: int = 0,
 ) -> pl.DataFrame:
-    """An options log of `episodes` schedules from each person. Person `i` starts with rule `i % 3`."""
+    """An options log of `episodes` schedules from each person. Person `i` starts with rule `i % 3`.
+
+    Given a planner, it makes every decision instead: the feasible task that it finds likeliest.
+    """
     if world != "scheduling":
         raise InputError(f"There is no world {world!r}. The only one is 'scheduling'.")
     check_seed(seed)
-    if variant not in VARIANTS:
-        raise InputError(f"There is no variant {variant!r} of the scheduling world. Choose from {listed(VARIANTS)}.")
+    check_variant(variant)
     if min(people, episodes) < 1 or people * episodes > MOST_SCHEDULES:
         raise InputError(f"People and episodes must each be at least 1, and their product at most {MOST_SCHEDULES:,}.")
     rng = np.random.default_rng(seed)
     person, episode = np.divmod(np.arange(people * episodes), episodes)
-    shop, experts = Shop.draw(len(person), rng), _Experts(variant, people, episodes, rng)
+    shop, experts = Shop.draw(len(person), rng), Experts(variant, np.arange(people) % len(RULES), episodes, rng)
     steps = []
     for step in range(TASKS):
-        feasible, features = shop.await_decision(), shop.features()
-        task = experts.choose(rule_scores(features), feasible, person, episode * TASKS + step)
-        if variant == "unmasked":
-            features |= shop.constraints()
-        row, option = np.nonzero(np.ones_like(feasible) if variant == "unmasked" else feasible)
+        feasible = shop.await_decision()
+        offered, features = shop.on_offer(variant, feasible)
+        if planner is None:
+            task = experts.choose(rule_scores(features), feasible, person, episode * TASKS + step)
+        else:
+            chances = (planner.predict(as_options(offered, features, row)) for row in range(len(person)))
+            task = np.array(
+                [
+                    max(np.flatnonzero(allowed), key=each.__getitem__)
+                    for allowed, each in zip(feasible, chances, strict=True)
+                ]
+            )
+        row, option = np.nonzero(offered)
         keys = {"person": person[row], "episode": episode[row], "step": np.full(len(row), step), "option": option}
-        chosen = (option == task[row]).astype(np.int8)
-        offered = {name: values[row, option] for name, values in features.items()}
-        steps.append(pl.DataFrame({**keys, "chosen": chosen, **offered}, nan_to_null=True))
+        columns = {name: values[row, option] for name, values in features.items()}
+        steps.append(
+            pl.DataFrame({**keys, "chosen": (option == task[row]).astype(np.int8), **columns}, nan_to_null=True)
+        )
         shop.assign(task)
     table = pl.concat(steps).sort("person", "episode", "step", "option")
     return table if episodes > 1 else table.drop("episode")
 
 
-class _Experts:
+def check_variant(variant: str) -> None:
+    if variant not in VARIANTS:
+        raise InputError(f"There is no variant {variant!r} of the scheduling world. Choose from {listed(VARIANTS)}.")
+
+
+def as_options(offered: np.ndarray, features: dict[str, np.ndarray], row: int) -> list[dict[str, Any]]:
+    """One schedule's decision, as `Person.predict` takes it."""
+
+    def value(cell: np.generic) -> Any:
+        return None if np.isnan(cell) else cell.item()
+
+    return [
+        {"option": task} | {name: value(values[row, task]) for name, values in features.items()}
+        for task in np.flatnonzero(offered[row]).tolist()
+    ]
+
+
+class Experts:
     """What is hidden about each person."""
 
-    def __init__(self, variant: str, people: int, episodes: int, rng: np.random.Generator) -> None:
-        self.variant, self.rng = variant, rng
-        self.rule = np.arange(people) % len(RULES)
+    def __init__(self, variant: str, rule: np.ndarray, episodes: int, rng: np.random.Generator) -> None:
+        self.variant, self.rule, self.rng, people = variant, rule, rng, len(rule)
         self.next_rule = (self.rule + rng.integers(1, len(RULES), size=people)) % len(RULES)
         self.switches_at = rng.integers(1, episodes * TASKS, size=people)
         self.blend = rng.dirichlet([0.5] * len(RULES), size=people)

@@ -1,0 +1,151 @@
+"""What the methods of the personalised-embeddings paper share: a form, the Rényi loss, and validation."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import jax
+import numpy as np
+
+from penchant.errors import InputError
+from penchant.learning import training
+from penchant.learning.chunks import CHOSEN, WEIGHT, Chunk, Decisions
+from penchant.learning.forms import FORMS, Scored
+from penchant.learning.inputs import Inputs, inputs_of
+from penchant.learning.layers import log_softmax
+from penchant.learning.running import Runner
+from penchant.learning.threads import Advance
+from penchant.learning.transitions import action_vectors
+from penchant.learning.weights import Arrays, Weights
+from penchant.methods.contract import Method
+from penchant.methods.recipe import Recipe
+from penchant.progress import part_of, silent
+
+Dials = dict[str, tuple[float, ...]]
+"""Settings that are chosen on validation people, with their candidates. The first is the starting value."""
+
+MOST_CLASSES, MOST_UNNAMED = 200, 0.05
+VALIDATION_SHARE, MOST_VALIDATION = 0.2, 10_000
+SHARPNESS = tuple(2.0 ** (np.arange(-16, 21) / 4))
+
+
+@dataclass(frozen=True)
+class PaperMethod(Method):
+    """A subclass says what it knows of the person. That joins the situation as an input to the form."""
+
+    dials: ClassVar[Dials] = {}
+    form: str = "scored"
+    alpha: float = 0.5
+    smoothing: float = 0.0
+
+    @classmethod
+    def for_data(cls, decisions: Decisions, recipe: Recipe) -> Self:
+        if recipe.form == "standard":
+            _check_classes(decisions)
+        return replace(
+            super().for_data(decisions, recipe), form=recipe.form, alpha=recipe.alpha, smoothing=recipe.smoothing
+        )
+
+    @classmethod
+    def settings(cls) -> set[str]:
+        return {"form", "alpha", "smoothing"}
+
+    @property
+    def in_bulk(self) -> bool:
+        return self.form != "standard" and self.shape.widest >= 8
+
+    @property
+    def head(self) -> Scored:
+        return FORMS[self.form](self.network, self.alpha, self.smoothing)
+
+    def about(self, weights: Weights, state: Arrays, chunk: Chunk, inputs: Inputs) -> tuple[Arrays, jax.Array]:
+        """The state after the chunk, and what is known of the person before each decision."""
+        return state, chunk.heads[:0]
+
+    def run(self, weights: Weights, state: Arrays, chunk: Chunk) -> tuple[Arrays, jax.Array]:
+        inputs = inputs_of(weights, self.shape, chunk)
+        state, about = self.about(weights, state, chunk, inputs)
+        return state, self.log_chances(weights, inputs, about, chunk)
+
+    def log_chances(self, weights: Weights, inputs: Inputs, about: jax.Array, chunk: Chunk) -> jax.Array:
+        return log_softmax(weights.fixed("sharpness") * self.head.logits(weights, inputs, about, chunk), chunk.offered)
+
+    def losses(self, weights: Weights, state: Arrays, chunk: Chunk) -> tuple[Arrays, jax.Array]:
+        inputs = inputs_of(weights, self.shape, chunk)
+        state, about = self.about(weights, state, chunk, inputs)
+        return state, self.head.losses(weights, inputs, about, chunk)
+
+    def learn(self, fixed: Arrays, decisions: Decisions, rng: np.random.Generator, advance: Advance) -> Arrays:
+        """Everything but the dials."""
+        return training.fit(self, fixed, decisions, rng, advance)
+
+    def fit(
+        self,
+        fixed: Arrays,
+        decisions: Decisions,
+        validation: Decisions | None,
+        rng: np.random.Generator,
+        advance: Advance,
+    ) -> Arrays:
+        """Without validation people of the user's, a first fit sets some aside, and a second learns from everyone."""
+        if self.form == "pairwise" and self.shape.steps:
+            fixed = fixed | {
+                "actions.vectors": action_vectors(self.network, fixed, decisions, rng, part_of(advance, 0.2))
+            }
+            advance = part_of(advance, 0.8)
+        if validation is not None:
+            learned = self.learn(fixed, decisions, rng, advance)
+            return learned | self._chosen_dials(learned, validation)
+        if not self.dials and self.form != "pairwise" and not self.smoothing:
+            return self.learn(fixed, decisions, rng, advance) | {"sharpness": np.ones((), np.float32)}
+        most, rest = _set_aside(decisions, rng)
+        dials = self._chosen_dials(self.learn(fixed, most, rng, part_of(advance, 0.5)), rest)
+        return self.learn(fixed, decisions, rng, part_of(advance, 0.5)) | dials
+
+    def _chosen_dials(self, learned: Arrays, validation: Decisions) -> Arrays:
+        """Each dial in turn, for the least log-loss, with the temperature refitted for every candidate."""
+        validation = _at_most(validation, MOST_VALIDATION)
+        index = validation.index()
+        sizes, weight = validation.size[index], validation.heads[index, WEIGHT]
+        firsts = np.cumsum(sizes) - sizes
+        picks = firsts + np.maximum(validation.heads[index, CHOSEN], 0).astype(int)
+
+        def trial(dials: dict[str, float]) -> tuple[float, dict[str, float]]:
+            arrays = {name: np.array(value, np.float32) for name, value in dials.items()}
+            logits = np.log(Runner(self, learned | arrays).replay(validation, None, silent))
+            logits -= np.repeat(np.maximum.reduceat(logits, firsts), sizes)
+            losses = [
+                weight @ (np.log(np.add.reduceat(np.exp(by * logits), firsts)) - by * logits[picks]) for by in SHARPNESS
+            ]
+            return min(losses), dials | {"sharpness": dials["sharpness"] * SHARPNESS[np.argmin(losses)]}
+
+        start = {name: candidates[0] for name, candidates in self.dials.items()} | {"sharpness": 1.0}
+        best = trial(start)
+        for name, candidates in self.dials.items():
+            trials = [trial(best[1] | {name: value, "sharpness": 1.0}) for value in candidates[1:]]
+            best = min(best, *trials, key=lambda result: result[0])
+        return {name: np.array(value, np.float32) for name, value in best[1].items()}
+
+
+def _set_aside(decisions: Decisions, rng: np.random.Generator) -> tuple[Decisions, Decisions]:
+    """A share of the people or, if there is only one, their last decisions."""
+    if len(decisions.starts) == 1:
+        held = np.ceil(VALIDATION_SHARE * decisions.lengths).astype(int)
+        earlier = replace(decisions, lengths=np.maximum(decisions.lengths - held, 1))
+        return earlier, replace(decisions, starts=decisions.starts + decisions.lengths - held, lengths=held)
+    people = rng.permutation(len(decisions.starts))
+    held = np.ceil(VALIDATION_SHARE * len(people)).astype(int)
+    return decisions.of_people(people[held:]), decisions.of_people(people[:held])
+
+
+def _at_most(decisions: Decisions, count: int) -> Decisions:
+    return decisions.of_people(np.flatnonzero(np.cumsum(decisions.lengths) - decisions.lengths < count))
+
+
+def _check_classes(decisions: Decisions) -> None:
+    named = decisions.shape.named
+    if (decisions.options[:-1, 0] > named).mean() > MOST_UNNAMED or named > MOST_CLASSES:
+        raise InputError(
+            "The standard form has one class for each option, so it needs the same named options, at most "
+            f"{MOST_CLASSES}, "
+            "to recur. These are anonymous or too many. Use --form scored or --form pairwise."
+        )
