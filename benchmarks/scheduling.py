@@ -45,9 +45,10 @@ def jobs(quick: bool) -> list[Job]:
         return [Job("masked", method, (3, 15, 150), 1) for method in methods("pairwise", "standard")]
     sizes = (3, 9, 15, 150, 1500)
     return [
-        *(Job("masked", method, sizes, 5) for method in methods("pairwise", "standard", "scored")),
+        *(Job("masked", method, sizes, 5) for method in methods("pairwise", "standard")),
+        *(Job("masked", f"{name}:scored", sizes[:-1], 5) for name in PAPER),
         *(
-            Job(variant, method, (150,), 2)
+            Job(variant, method, (150,), 1)
             for variant, method in product(("blended", "switching"), methods("pairwise", "standard", "scored"))
         ),
         *(Job("unmasked", method, sizes, 5) for method in methods("pairwise", "standard")),

@@ -35,7 +35,7 @@ def problem(kinds, tastes, options, spread, persistence=1.0):
     stranger = Belief.of(
         {name: np.zeros((*shape, PEOPLE), np.float32) for name, shape in Belief.state_shapes(kinds, tastes).items()}
     )
-    utilities = Utilities(base, loadings, np.zeros((0, *base.shape)))
+    utilities = Utilities(base, np.zeros((kinds, *base.shape)), loadings, np.zeros((0, *base.shape)))
     arguments = jax.tree.map(
         np.float32, (population, stranger, utilities, np.zeros((0, tastes)), Chunk(heads, np.ones((1, *base.shape))))
     )

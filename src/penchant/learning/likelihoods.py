@@ -20,9 +20,10 @@ PROBIT = np.float32(np.pi / 8)
 
 
 class Utilities(NamedTuple):
-    """An option's utility is `base + loadings · tastes + exp(sensitivity · tastes) · directed`."""
+    """An option's utility is `gain * base + by_kind + loadings · tastes + exp(sensitivity · tastes) · directed`."""
 
     base: jax.Array
+    by_kind: jax.Array
     loadings: jax.Array
     directed: jax.Array
 
@@ -64,7 +65,9 @@ def one_of_many(
 ) -> tuple[Belief, jax.Array]:
     """A softmax over the options on offer. Axes are (kind, taste, option, lane)."""
     tastes = belief.means(population)[:, :, None]
-    expected = population.gains[:, None] * utilities.base + (utilities.loadings * tastes).sum(axis=1)
+    expected = (
+        population.gains[:, None] * utilities.base + utilities.by_kind + (utilities.loadings * tastes).sum(axis=1)
+    )
     plain = jnp.exp(log_softmax(expected, offered, axis=1))
 
     # Doubt about an option's lead over the likely ones pulls its logit towards theirs.

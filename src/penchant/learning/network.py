@@ -23,6 +23,7 @@ BASE_OUTPUT = Prior(0.3, start=0.03)
 BASE_LINEAR = Prior(0.4, pace=8.0, evidence=1.0)
 LOADING_OUTPUT = Prior(0.1, start=0.02)
 LOADING_LINEAR = Prior(0.3, start=0.2, pace=4.0, evidence=1.0)
+KIND_SLOPES = Prior(0.5, start=0.3, pace=12.0, evidence=0.1)
 CUES = Prior(0.3, start=0.3, pace=3.0, evidence=2.0)
 RESPONSES = Prior(0.3, start=0.3, pace=3.0, evidence=2.0)
 INTERACTION = Prior(0.2)
@@ -111,6 +112,11 @@ class Network:
         return loadings + cues[:, None] * self.of_labels(
             weights, "loadings.responses", inputs.option.codes, tastes, RESPONSES
         )
+
+    def by_kind(self, weights: Weights, contrasts: jax.Array, kinds: int) -> jax.Array:
+        """Each kind of person's own slopes. Every slope has its own prior, so a kind can follow one feature alone."""
+        slopes = weights.learned("kinds.slopes", (1, kinds, len(contrasts)), KIND_SLOPES)
+        return jnp.tensordot(slopes[0], contrasts, 1)
 
     def _quotes(self, weights: Weights, inputs: Inputs) -> jax.Array:
         """A bonus for each exact value of a feature on each option, such as a price point, found by hashing."""

@@ -51,7 +51,7 @@ class PaperMethod(Method):
 
     @property
     def in_bulk(self) -> bool:
-        return self.form != "standard" and self.shape.widest >= 8
+        return self.shape.widest >= 8
 
     @property
     def head(self) -> Scored:

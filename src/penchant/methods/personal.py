@@ -43,6 +43,7 @@ class Personal(Method):
             events = self.network.of_event(weights, "memory", inputs, chunk.picked, 2 * self.memory)
             memory, recalled = remembered(weights, memory, events, chunk)
             about_person = stacked(about_person, recalled)
+        features = inputs.contrasts
         inputs = inputs._replace(contrasts=stacked(inputs.contrasts, about_options))
         context = self.network.context(weights, inputs, about_person)
         base, hidden = self.network.scores(weights, inputs, context)
@@ -51,7 +52,9 @@ class Personal(Method):
             one_of_many,
             Population.of(weights, self.kinds, self.tastes),
             Belief.of(state),
-            Utilities(base, loadings, directed_terms(weights, inputs)),
+            Utilities(
+                base, self.network.by_kind(weights, features, self.kinds), loadings, directed_terms(weights, inputs)
+            ),
             weights.learned("directed.sensitivity", (self.shape.directed, self.tastes), Prior(0.3, start=0.1)),
             chunk,
         )
