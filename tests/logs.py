@@ -98,3 +98,17 @@ def log_loss(model, table):
     picks = table.filter(chosen=1) if "chosen" in table.columns else table.rename({"action": "option"})
     keys = [key for key in ("person", "episode", "step", "option") if key in picks.columns]
     return -picks.join(model.predict(table), on=keys)["probability"].log().mean()
+
+
+def follows_rule(table):
+    """Per scheduler and decision: whether the pick is the best by each of the three rules."""
+    left = pl.col("time_left")
+    rules = [-left, -pl.col("distance") - 0.01 * left, pl.col("crowd") - 0.02 * left]
+    best = (pl.col("chosen").get(rule.arg_max()).alias(str(number)) for number, rule in enumerate(rules))
+    return (
+        table.group_by("person", "step", maintain_order=True)
+        .agg(*best)
+        .drop("person", "step")
+        .to_numpy()
+        .reshape(-1, 20, 3)
+    )

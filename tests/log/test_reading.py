@@ -50,6 +50,7 @@ def test_a_clean_file(read):
         CLEAN.replace("\n8,1,a", "\n\n,,,,,\n8,1,a") + "\n\n",
         CLEAN.replace("\n", ",\n"),
         CLEAN.rstrip(),
+        CLEAN.replace("1.5", "\uff11\uff0e\uff15"),
         "Trips of 2024\n\n" + CLEAN,
     ],
 )
@@ -73,6 +74,8 @@ def test_a_file_as_people_save_it(read, text):
         (CLEAN.replace("1,b,0", "1,a,0"), "line 3: this option appears twice"),
         (CLEAN.replace("1.5", "inf"), "line 2: column 'cost' holds 'inf'"),
         (CLEAN.replace("1.5", "$1.50"), "line 2: column 'cost' holds '\\$1.50'"),
+        (CLEAN.replace(",4,", ",4-,"), "line 5: column 'cost' holds '4-'"),
+        ("action,x\na,1\nb,2\na,3\nb,#DIV/0!\n", "line 5: column 'x' holds '#DIV/0!'"),
         (CLEAN.replace("8,1,a", ",1,a"), "line 4: column 'person' is blank"),
         ("step,option,chosen,available\n1,a,1,0\n1,b,0,1\n", "line 2: the chosen option is not available"),
         ("step,action\n1,a\n1,b\n", "line 3: this decision appears twice"),

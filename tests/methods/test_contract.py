@@ -1,16 +1,36 @@
 """The promises that every method keeps. A method added to the catalogue is checked here by that alone."""
 
+import os
+
 import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
 import penchant
+from penchant.learning.forms import FORMS
 from penchant.methods.catalogue import METHODS
 from tests.logs import LOGS, decisions, first_people, live_predictions, log_loss, model_of
 
 KEY = ["person", "episode", "step"]
-CASES = [(layout, method) for method in METHODS for layout in LOGS]
+EVERY_CASE = [
+    (layout, method if form == "scored" else f"{method}:{form}")
+    for method, kind in METHODS.items()
+    for form in (FORMS if "form" in kind.settings() else ["scored"])
+    for layout in LOGS
+]
+# Compiling every combination takes a quarter of an hour, so that is left to PENCHANT_EVERY_CASE=1.
+# The usual run has each method in the options layout, and each form in both.
+CASES = (
+    EVERY_CASE
+    if os.environ.get("PENCHANT_EVERY_CASE")
+    else [
+        *(("options", method) for method in METHODS),
+        *(("steps", method) for method in ("personal", "pooled", "clusters:standard", "embedding:pairwise")),
+        ("options", "pooled:pairwise"),
+        ("options", "lstm:standard"),
+    ]
+)
 
 
 @pytest.fixture(

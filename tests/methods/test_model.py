@@ -4,6 +4,7 @@ import copy
 import subprocess
 import sys
 
+import jax
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -119,7 +120,16 @@ def test_a_copy_of_a_person_goes_its_own_way():
     assert person.predict(OPTIONS) == before != twin.predict(OPTIONS)
 
 
-def test_a_history_is_one_persons():
+def test_a_host_program_may_use_jax_in_64_bits():
+    with jax.enable_x64(True):
+        model = penchant.fit(shopping(), "pooled")
+        chances = model_of("options").meet(first_people(STRANGERS, 1)).predict(OPTIONS)
+    assert chances == pytest.approx(model_of("options").meet(first_people(STRANGERS, 1)).predict(OPTIONS), abs=1e-5)
+    assert {array.dtype.name for array in model.weights.values()} == {"float32"}
+
+
+def test_a_history_is_one_persons_and_may_be_empty():
+    assert model_of("options").meet(STRANGERS.head(0)).predict(OPTIONS) == model_of("options").meet().predict(OPTIONS)
     with pytest.raises(InputError, match="this has 12"):
         model_of("options").meet(STRANGERS)
 

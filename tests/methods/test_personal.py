@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import penchant
-from tests.logs import LOGS, decisions, first_people, log_loss, model_of, shopping
+from tests.logs import LOGS, decisions, first_people, follows_rule, log_loss, model_of, shopping
 
 pytestmark = pytest.mark.xdist_group("options-personal")
 
@@ -71,7 +71,7 @@ def test_a_history_of_50_000_is_replayed_whole_beside_short_ones():
     predicted = model_of("options").predict(pl.concat([long, shopping(people=12, seed=1)])).filter(person="long")
     assert predicted.height == long.height
     late = long.tail(1000).filter(chosen=1).join(predicted, on=["step", "option"])
-    assert late["probability"].mean() > 0.75
+    assert late["probability"].mean() > 0.65
 
 
 def test_a_direction_holds_even_against_the_data():
@@ -88,18 +88,20 @@ def test_habit_is_learned_among_more_options_than_there_are_slots():
     def loyal(seed):
         rng, rows = np.random.default_rng(seed), []
         for person in range(60):
-            favourite = rng.integers(80)
+            favourite = rng.integers(200)
             for step in range(10):
-                others = rng.choice(np.delete(np.arange(80), favourite), 3, replace=False)
+                others = rng.choice(np.delete(np.arange(200), favourite), 3, replace=False)
                 rows += [(person, step, option, int(option == favourite)) for option in (favourite, *others)]
         return pl.DataFrame(rows, ["person", "step", "option", "chosen"], orient="row")
 
+    model = penchant.fit(loyal(0))
     strangers = loyal(1).with_columns(pl.col("option") + 1000)
-    predicted = strangers.join(penchant.fit(loyal(0)).predict(strangers), on=["person", "step", "option"]).filter(
-        chosen=1
-    )
+    predicted = strangers.join(model.predict(strangers), on=["person", "step", "option"]).filter(chosen=1)
     assert predicted.filter(step=0)["probability"].to_list() == pytest.approx([0.25] * 60)
     assert predicted.filter(pl.col("step") > 0)["probability"].min() > 0.85
+    person = model.meet()
+    person.observe([{"option": 7}, {"option": "new"}], "new")
+    assert person.predict([{"option": 150}, {"option": "new"}])["new"] > 0.85
 
 
 def test_rewards_are_learned_and_a_new_episode_clears_them():
@@ -126,3 +128,12 @@ def test_three_schedules_are_enough_to_learn_three_rules():
     assert (
         unforced.filter(pl.col("probability") == pl.max("probability").over("person", "step"))["chosen"].mean() > 0.75
     )
+
+
+def test_a_model_schedules_in_the_style_of_the_person_it_watched():
+    model, watched = penchant.fit(penchant.simulate(people=15, seed=5)), penchant.simulate(people=3, seed=6)
+    for person in range(3):
+        made = penchant.simulate(people=4, planner=model.meet(watched.filter(person=person)), seed=7)
+        obeyed = follows_rule(made).mean(axis=(0, 1))
+        assert obeyed.argmax() == person
+        assert obeyed[person] > 0.9

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import penchant
 from penchant.worlds.scheduling import GRID, TASKS, Shop
+from tests.logs import follows_rule
 
 SEEDS = st.integers(0, 10_000)
 
@@ -40,20 +41,6 @@ def test_any_schedule_of_feasible_picks_obeys_the_constraints(seed):
         jobs[task] = agent, free[agent]
         shop.assign(np.array([task]))
     assert list(shop.ends[0]) == [jobs[task][1] for task in range(TASKS)]
-
-
-def follows_rule(table):
-    """Per decision: whether the pick is the best by each of the three rules."""
-    left = pl.col("time_left")
-    rules = [-left, -pl.col("distance") - 0.01 * left, pl.col("crowd") - 0.02 * left]
-    best = (pl.col("chosen").get(rule.arg_max()).alias(str(number)) for number, rule in enumerate(rules))
-    return (
-        table.group_by("person", "step", maintain_order=True)
-        .agg(*best)
-        .drop("person", "step")
-        .to_numpy()
-        .reshape(-1, TASKS, 3)
-    )
 
 
 @given(SEEDS)

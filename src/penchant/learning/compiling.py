@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any
 
@@ -20,19 +20,34 @@ CPU_OPTIONS = {
 def compiled(function: Callable[..., Any], in_bulk: bool = False) -> Any:
     """`in_bulk` says that most work is sums over large arrays, where XLA's library kernels repay their overhead."""
     _keep_compiled_code()
-    return jax.jit(function, compiler_options=_options(in_bulk))
+    return jax.jit(in_float32(function), compiler_options=_options(in_bulk))
 
 
-def compiled_whole(function: Callable[..., Any]) -> Any:
-    """For tiny arrays: one kernel in place of a hundred, which XLA would hand from thread to thread.
+def in_float32(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The host program may have switched JAX to 64 bits."""
+
+    @wraps(function)
+    def narrow(*arguments: Any) -> Any:
+        with jax.enable_x64(False):
+            return function(*arguments)
+
+    return narrow
+
+
+def compiled_whole(function: Callable[..., jax.Array]) -> Any:
+    """For tiny vectors: one kernel in place of a hundred, which XLA would hand from thread to thread.
 
     This takes a third of the time. The hint is internal to XLA, so it goes only to the release it was checked on.
     """
-    if jax.__version_info__[:2] == (0, 10) and jax.default_backend() == "cpu":
-        from jax.experimental.scheduling_groups import xla_metadata_call
+    if jax.__version_info__[:2] != (0, 10) or jax.default_backend() != "cpu":
+        return compiled(function)
+    from jax.experimental.scheduling_groups import xla_metadata_call
 
-        function = xla_metadata_call(function, xla_cpu_small_call="true", inlineable="false")
-    return compiled(function)
+    def reading_all(*vectors: jax.Array) -> jax.Array:
+        # XLA aborts on a kernel with an argument that it never reads. Each vector must start with a finite number.
+        return function(*vectors) + 0 * sum(vector[0] for vector in vectors if len(vector))
+
+    return compiled(xla_metadata_call(reading_all, xla_cpu_small_call="true", inlineable="false"))
 
 
 @cache

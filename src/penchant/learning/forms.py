@@ -27,20 +27,20 @@ class Scored:
 
     def logits(self, weights: Weights, inputs: Inputs, about: jax.Array, chunk: Chunk) -> jax.Array:
         context = self.network.context(weights, inputs, about)
-        return self.network.scores(weights, inputs, context)[0] + self._linear_terms(weights, inputs, about)
+        return self.network.scores(weights, inputs, context)[0] + self._linear_terms(weights, inputs, context, about)
 
     def losses(self, weights: Weights, inputs: Inputs, about: jax.Array, chunk: Chunk) -> jax.Array:
         log_chances = log_softmax(self.logits(weights, inputs, about, chunk), chunk.offered)
         return renyi(log_chances, chunk.picked, chunk.offered, self.alpha, self.smoothing)
 
-    def _linear_terms(self, weights: Weights, inputs: Inputs, about: jax.Array) -> jax.Array:
+    def _linear_terms(self, weights: Weights, inputs: Inputs, context: jax.Array, about: jax.Array) -> jax.Array:
         """The directed features, and a short path by which the person sets each feature's slope."""
         directed = directed_terms(weights, inputs).sum(axis=0)
         if not len(about):
             return directed
-        return directed + (
-            self.network.linear_path(weights, "slopes", inputs, len(about), SLOPES) * about[:, None]
-        ).sum(axis=0)
+        slopes = self.network.linear_path(weights, "slopes", inputs, len(about), SLOPES)
+        slopes += self.network.responses(weights, inputs, context, len(about))
+        return directed + (slopes * about[:, None]).sum(axis=0)
 
 
 @dataclass(frozen=True)
@@ -95,11 +95,10 @@ class Pairwise(Scored):
 
     def _layers(self, weights: Weights, inputs: Inputs, about: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
         """The first layer and the direct path are linear, so a pair's is the difference of its options'."""
-        if (vectors := weights.arrays.get("actions.vectors")) is not None:
-            learned = jnp.tensordot(vectors, hot(inputs.option.codes[0], vectors.shape[1]), 1)
-            inputs = inputs._replace(contrasts=learned, option=inputs.option._replace(codes=inputs.option.codes[:0]))
         context = self.network.context(weights, inputs, about)
-        direct = self.network.direct_utility(weights, inputs, context) + self._linear_terms(weights, inputs, about)
+        direct = self.network.direct_utility(weights, inputs, context) + self._linear_terms(
+            weights, inputs, context, about
+        )
         return *self.network.option_layer(weights, inputs, context), direct
 
     def _margin(self, weights: Weights, first_layer: jax.Array) -> jax.Array:

@@ -12,7 +12,7 @@ import numpy as np
 
 from penchant.learning.chunks import Shape
 from penchant.learning.inputs import Inputs
-from penchant.learning.layers import dense, embed, leading, stacked
+from penchant.learning.layers import dense, embed, hot, leading, stacked
 from penchant.learning.weights import Prior, Weights
 
 OPTION_WIDTH = 32
@@ -25,7 +25,6 @@ LOADING_OUTPUT = Prior(0.1, start=0.02)
 LOADING_LINEAR = Prior(0.3, start=0.2, pace=4.0, evidence=1.0)
 KIND_SLOPES = Prior(0.5, start=0.3, pace=12.0, evidence=0.1)
 CUES = Prior(0.3, start=0.3, pace=3.0, evidence=2.0)
-RESPONSES = Prior(0.3, start=0.3, pace=3.0, evidence=2.0)
 INTERACTION = Prior(0.2)
 QUOTES = Prior(0.3, pace=6.0, evidence=5.0)
 CURVES = Prior(1.5, mean=-1.5, pace=3.0, noisy=False)
@@ -50,7 +49,9 @@ class Network:
         )
 
     def of_labels(self, weights: Weights, name: str, codes: jax.Array, width: int, prior: Prior) -> jax.Array:
-        """A vector for each option's identity and text."""
+        """A vector for each option's identity and text. If actions have frozen embeddings, it is a map of those."""
+        if (vectors := weights.arrays.get("actions.vectors")) is not None:
+            return dense(weights, name, jnp.tensordot(vectors, hot(codes[0], vectors.shape[1]), 1), width, prior)
         return embed(weights, name, codes, self.shape.option.vocabulary, width, prior)
 
     def of_event(self, weights: Weights, name: str, inputs: Inputs, picked: jax.Array, width: int) -> jax.Array:
@@ -101,17 +102,18 @@ class Network:
         """How much each taste adds to each option's utility."""
         loadings = self.linear_path(weights, "loadings", inputs, tastes, LOADING_LINEAR)
         loadings += dense(weights, "loadings.hidden", hidden, tastes, LOADING_OUTPUT)
+        return loadings + self.responses(weights, inputs, context, tastes)
+
+    def responses(self, weights: Weights, inputs: Inputs, context: jax.Array, tastes: int) -> jax.Array | int:
+        """Loadings that multiply the situation, for people who answer one cue in opposite ways."""
         situation, columns = inputs.situation, self.shape.situation
         if not columns.numbers + columns.texts:
-            return loadings
-        # People may answer the same situation in opposite ways, which leaves no trace in the base utility.
+            return 0
         cues = dense(weights, "loadings.cues", situation.levels, tastes, CUES)
         cues += dense(weights, "loadings.context", context, tastes, LOADING_OUTPUT)
         if columns.texts:
             cues += embed(weights, "loadings.cue_texts", situation.codes, columns.vocabulary, tastes, CUES)
-        return loadings + cues[:, None] * self.of_labels(
-            weights, "loadings.responses", inputs.option.codes, tastes, RESPONSES
-        )
+        return cues[:, None] * self.of_labels(weights, "loadings.responses", inputs.option.codes, tastes, CUES)
 
     def by_kind(self, weights: Weights, contrasts: jax.Array, kinds: int) -> jax.Array:
         """Each kind of person's own slopes. Every slope has its own prior, so a kind can follow one feature alone."""

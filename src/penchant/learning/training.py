@@ -18,7 +18,7 @@ import numpy as np
 import optax
 
 from penchant.learning.chunks import WEIGHT, Chunk, Decisions, Rows, lanes_for
-from penchant.learning.compiling import compiled
+from penchant.learning.compiling import compiled, in_float32
 from penchant.learning.packing import Packing, Shapes
 from penchant.learning.threads import Advance
 from penchant.learning.weights import Arrays, Census, Prior, Weights
@@ -119,7 +119,7 @@ def train(
 def take_census(function: Callable[..., Any], arrays: Arrays, *arguments: Any) -> Census:
     """The weights that `function(weights, *arguments)` needs, beyond `arrays`."""
     census = Census(arrays)
-    jax.eval_shape(partial(function, census), *arguments)
+    jax.eval_shape(in_float32(partial(function, census)), *arguments)
     return census
 
 

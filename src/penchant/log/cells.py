@@ -62,8 +62,8 @@ def feature(source: Source, column: str, categorical: bool) -> pl.Series:
     words, count = _words(cells, values), values.count()
     if not words.any():
         return _finite(values, source, column) if source.untyped else cells
-    measured = values.n_unique() > FEW_VALUES
-    if (measured and words.sum() < count) or (source.untyped and words.sum() < count / 20):
+    measured = values.n_unique() > FEW_VALUES or (values != values.round()).any()
+    if (measured and words.sum() < count) or (source.untyped and words.sum() < max(count / 20, min(count / 2, 2))):
         remedy = (
             f"The rest of it is numbers. Correct or blank the cell, or pass --categorical {column!r} if they are codes."
         )
@@ -171,7 +171,7 @@ def ranks(source: Source, column: str, any_text: bool) -> np.ndarray:
 
 def _parsed(text: pl.Series, source: Source, column: str) -> pl.Series:
     """Text as floats, with null for whatever is not a number, a flag or a time."""
-    digits = text.str.replace("\u2212", "-", literal=True)
+    digits = text.str.normalize("NFKC").str.replace("\u2212", "-", literal=True)
     if source.decimal_comma:
         grouped = digits.str.contains(r"^-?[1-9]\d{0,2}\.\d{3}$")
         if not (digits.str.contains(".", literal=True) & ~grouped).any():

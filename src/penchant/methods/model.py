@@ -85,7 +85,7 @@ class Model:
 
     def meet(self, history: "Table | Log | None" = None, **roles: Unpack[RoleKeywords]) -> Person:
         """A stranger or, given a log of one person's decisions, that person as they stand at its end."""
-        if history is None:
+        if history is None or getattr(history, "shape", (1,))[0] == 0:
             return Person(self._live)
         log = self._read(history, roles, one_person=True)
         if len(log.people) > 1:
