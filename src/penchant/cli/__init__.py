@@ -1,6 +1,8 @@
 """The command line. Each command imports its heavy parts only when it runs."""
 
 import _thread
+import atexit
+import gc
 import sys
 import threading
 import warnings
@@ -40,6 +42,9 @@ def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     sys.unraisablehook = _repeat_lost_interrupt
+    # Importing and tracing make many lasting objects. Searching them for cycles took a quarter of a small fit.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}", file=sys.stderr)
         try:

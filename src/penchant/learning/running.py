@@ -17,6 +17,7 @@ from penchant.learning.weights import Arrays, Weights
 WIDE, NARROW = (4, 128), (64, 8)
 """The (length, lanes) of a chunk: for many people of similar length, and for a few."""
 WORTHWHILE_FILL = 0.1
+POLLS = 600
 
 
 class Predictor(Protocol):
@@ -41,6 +42,18 @@ class Runner:
         self.state_size = Packing.of(predictor.state_shapes()).size
         self.weights = jax.device_put(packing.pack(arrays, np.empty(0, np.float32)))
         self.programs = _programs(predictor, packing)
+
+    def predict(self, state: Any, decision: np.ndarray) -> list[float]:
+        """One decision is its head and its options' rows, end to end."""
+        chances = self.programs.predict(self.weights, state, decision)
+        # The answer takes a few microseconds. Falling asleep on it and being woken takes many times longer.
+        for _ in range(POLLS):
+            if chances.is_ready():
+                break
+        return np.asarray(chances).tolist()
+
+    def observe(self, state: Any, decision: np.ndarray) -> jax.Array:
+        return self.programs.observe(self.weights, state, decision)
 
     def replay(self, decisions: Decisions, states: np.ndarray | None, advance: Advance) -> np.ndarray:
         """The probability of each option on offer, in the order of `decisions.index()`.
@@ -95,7 +108,6 @@ def _groups(decisions: Decisions) -> Iterator[tuple[np.ndarray, int, int]]:
 class _Programs(NamedTuple):
     replay: Callable[..., Any]
     predict: Callable[..., Any]
-    """These two take one decision: its head and its options' rows, end to end."""
     observe: Callable[..., Any]
 
 

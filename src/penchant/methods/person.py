@@ -37,7 +37,7 @@ class Person:
         """The probability of each option, or of each action. Nothing changes."""
         live = self._live
         labels, _, decision = live.encoded(situation)
-        chances = np.asarray(live.runner.programs.predict(live.runner.weights, self._state, decision)).tolist()
+        chances = live.runner.predict(self._state, decision)
         total = sum(chances[: len(labels)])
         return {label: chance / total for label, chance in zip(labels, chances, strict=False)}
 
@@ -51,14 +51,14 @@ class Person:
         decision[chunks.CHOSEN] = codes.index(code)
         if reward is not None:
             decision[chunks.REWARD] = live.encoder.encode_reward(_number(reward, "reward"))
-        self._state = live.runner.programs.observe(live.runner.weights, self._state, decision)
+        self._state = live.runner.observe(self._state, decision)
 
     def new_episode(self) -> None:
         """Forget what belongs to the episode, such as its rewards. The belief about the person stays."""
         live = self._live
         decision = live.blank(1)
         decision[chunks.NEW_EPISODE] = 1
-        self._state = live.runner.programs.observe(live.runner.weights, self._state, decision)
+        self._state = live.runner.observe(self._state, decision)
 
     def save(self, path: storage.PathLike) -> None:
         """Write a few kilobytes, from which `Model.resume` carries on."""
