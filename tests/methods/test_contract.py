@@ -19,7 +19,7 @@ EVERY_CASE = [
     for form in (FORMS if "form" in kind.settings() else ["scored"])
     for layout in LOGS
 ]
-# Compiling every combination takes a quarter of an hour, so that is left to PENCHANT_EVERY_CASE=1.
+# Compiling every combination is slow, so that is left to PENCHANT_EVERY_CASE=1.
 # The usual run has each method in the options layout, and each form in both.
 CASES = (
     EVERY_CASE

@@ -49,19 +49,19 @@ def test_with_no_step_size_an_embedding_never_adapts():
 def test_shift_is_pooled_until_a_step_is_small_and_then_never_again():
     model = model_of("options", "shift")
     history = first_people(STRANGERS, 1).filter(pl.len().over("episode", "step") > 1)
-    never, at_once, some_time = (
-        with_dials(model, epsilon=epsilon, step_size=0.3).predict(history) for epsilon in (0, 1e9, 0.05)
-    )
 
-    def agreement(one, other):
-        rows = one.with_columns(same=pl.col("probability") == other["probability"])
-        return rows.group_by("episode", "step", maintain_order=True).agg(pl.col("same").all())["same"].to_list()
+    def chances(epsilon):
+        predicted = with_dials(model, epsilon=epsilon, step_size=0.3).predict(history)
+        return predicted.group_by("episode", "step", maintain_order=True).agg("probability")["probability"].to_list()
 
-    count = history.n_unique(["episode", "step"])
-    assert agreement(never, at_once) == [True] + [False] * (count - 1)
-    waited = sum(agreement(some_time, never))
-    assert 1 < waited < count
-    assert agreement(some_time, at_once)[1:] == [False] * (waited - 1) + [True] * (count - waited)
+    pooled, personal, waits = chances(0), chances(1e9), []
+    for epsilon in np.geomspace(10, 1e-5, 19):
+        shifting = chances(epsilon)
+        waits.append(sum(ours == theirs for ours, theirs in zip(shifting, pooled, strict=True)))
+        assert shifting == pooled[: waits[-1]] + personal[waits[-1] :]
+    assert waits == sorted(waits)
+    assert waits[0] == 1
+    assert len(set(waits)) > 2
 
 
 @pytest.mark.xdist_group("options-embedding")
