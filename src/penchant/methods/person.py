@@ -45,10 +45,12 @@ class Person:
         """Learn from a decision, and from the reward that it brought."""
         live = self._live
         labels, codes, decision = live.encoded(situation)
-        code = live.encoder.identity.code(cells.one_label(choice))
-        if code not in codes:
+        if choice in labels:
+            decision[chunks.CHOSEN] = labels.index(choice)
+        elif (code := live.encoder.identity.code(cells.one_label(choice))) in codes:
+            decision[chunks.CHOSEN] = codes.index(code)
+        else:
             raise InputError(f"The choice {choice!r} was not on offer. It must be one of {listed(labels)}.")
-        decision[chunks.CHOSEN] = codes.index(code)
         if reward is not None:
             decision[chunks.REWARD] = live.encoder.encode_reward(_number(reward, "reward"))
         self._state = live.runner.observe(self._state, decision)
