@@ -14,7 +14,7 @@ PERSONAL = pl.col("method") == "personal"
 def write(results: pl.DataFrame, oracle: float, folder: Path) -> None:
     measures = pl.col("top1", "top3", "log_loss")
     means = results.group_by("variant", "method", "form", "size", maintain_order=True).agg(
-        measures.mean(), (measures.std() / pl.len().sqrt()).fill_null(0).name.suffix("_error")
+        pl.len().alias("seeds"), measures.mean(), (measures.std() / pl.len().sqrt()).fill_null(0).name.suffix("_error")
     )
     print(f"The oracle's top-1: {oracle:.3f}\n")
     show([_comparison(rows, oracle) for rows in means.partition_by("variant", "size")])
