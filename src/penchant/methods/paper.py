@@ -110,18 +110,17 @@ class PaperMethod(Method):
         picks = firsts + np.maximum(validation.heads[index, CHOSEN], 0).astype(int)
 
         def trial(dials: dict[str, float]) -> tuple[float, dict[str, float]]:
-            arrays = {name: np.array(value, np.float32) for name, value in dials.items()}
+            arrays = {name: np.array(value, np.float32) for name, value in (dials | {"sharpness": 1.0}).items()}
             logits = np.log(Runner(self, learned | arrays).replay(validation, None, silent))
             logits -= np.repeat(np.maximum.reduceat(logits, firsts), sizes)
             losses = [
                 weight @ (np.log(np.add.reduceat(np.exp(by * logits), firsts)) - by * logits[picks]) for by in SHARPNESS
             ]
-            return min(losses), dials | {"sharpness": dials["sharpness"] * SHARPNESS[np.argmin(losses)]}
+            return min(losses), dials | {"sharpness": SHARPNESS[np.argmin(losses)]}
 
-        start = {name: candidates[0] for name, candidates in self.dials.items()} | {"sharpness": 1.0}
-        best = trial(start)
+        best = trial({name: candidates[0] for name, candidates in self.dials.items()})
         for name, candidates in self.dials.items():
-            trials = [trial(best[1] | {name: value, "sharpness": 1.0}) for value in candidates[1:]]
+            trials = [trial(best[1] | {name: value}) for value in candidates[1:]]
             best = min(best, *trials, key=lambda result: result[0])
         return {name: np.array(value, np.float32) for name, value in best[1].items()}
 
@@ -146,6 +145,5 @@ def _check_classes(decisions: Decisions) -> None:
     if (decisions.options[:-1, 0] > named).mean() > MOST_UNNAMED or named > MOST_CLASSES:
         raise InputError(
             "The standard form has one class for each option, so it needs the same named options, at most "
-            f"{MOST_CLASSES}, "
-            "to recur. These are anonymous or too many. Use --form scored or --form pairwise."
+            f"{MOST_CLASSES}, to recur. These are anonymous or too many. Use --form scored or --form pairwise."
         )
