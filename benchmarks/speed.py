@@ -2,7 +2,7 @@
 
 python -m benchmarks.speed fit
 python -m benchmarks.speed batch
-python -m benchmarks.speed live PYTHON    # an interpreter that has imitation installed
+IMITATION_PYTHON=path/to/python python -m benchmarks.speed live
 python -m benchmarks.speed memory
 """
 
@@ -21,6 +21,7 @@ import polars as pl
 
 import penchant
 from benchmarks import datasets
+from benchmarks.peers import imitating
 from benchmarks.tables import geometric_mean, show
 
 BATCH_ROWS = 200_000
@@ -79,7 +80,7 @@ def batch() -> None:
     _report(rows, "ratio")
 
 
-def live(python: str) -> None:
+def live() -> None:
     """One call from Python dicts. `observe` is timed until its work is done, not until it returns."""
     rows = []
     for name in ("electricity", "swissmetro", "camera", "iowa_gambling", "overcooked"):
@@ -97,8 +98,7 @@ def live(python: str) -> None:
 
         observe = seconds(observe_many, 1, 5) / 300
         sizes = (len(options) * len(model.features), len(model.actions or options))
-        command = [python, "-P", Path(__file__).parent / "peers" / "cloning.py", *map(str, sizes)]
-        peer = float(subprocess.run(command, check=True, capture_output=True).stdout.split()[-1])
+        peer = imitating.ask("seconds_to_predict", *sizes)
         times = {"imitation µs": peer * 1e6, "predict µs": predict * 1e6, "observe µs": observe * 1e6}
         rows.append({"set": name} | times | {"predict": peer / predict, "observe": peer / observe})
     _report(rows, "predict", "observe")

@@ -67,6 +67,11 @@ def model_of(layout, method="personal"):
     return penchant.fit(LOGS[layout](), method)
 
 
+def group_of(case):
+    """Tests that need the same compiled code run in one worker."""
+    return "numba" if case[1] == "memory" else "-".join(case)
+
+
 def decisions(table):
     """One person's decisions for live use: whether a later episode starts, the situation, the choice, the reward."""
     episode = None

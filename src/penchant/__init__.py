@@ -6,31 +6,45 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from penchant.analysis.evaluation import Evaluation as Evaluation
     from penchant.analysis.evaluation import evaluate as evaluate
+    from penchant.cloning.cloning import clone as clone
+    from penchant.cloning.playing import play as play
+    from penchant.cloning.policy import Policy as Policy
     from penchant.errors import InputError as InputError
     from penchant.errors import LeakWarning as LeakWarning
     from penchant.formats.tables import read as read
+    from penchant.loading import load as load
     from penchant.log.log import Log as Log
+    from penchant.memory.episode import Episode as Episode
+    from penchant.memory.memory import Memory as Memory
+    from penchant.memory.network import Network as Network
+    from penchant.memory.temporal import TemporalMemory as TemporalMemory
     from penchant.methods.fitting import action_embeddings as action_embeddings
     from penchant.methods.fitting import fit as fit
     from penchant.methods.model import Model as Model
-    from penchant.methods.model import load as load
     from penchant.methods.person import Person as Person
-    from penchant.worlds.scheduling import simulate as simulate
+    from penchant.worlds.simulation import simulate as simulate
 
 # JAX and polars take a second to import, so each name is imported when it is first used.
 _HOMES = {
+    "Episode": "memory.episode",
     "Evaluation": "analysis.evaluation",
     "InputError": "errors",
     "LeakWarning": "errors",
     "Log": "log.log",
+    "Memory": "memory.memory",
     "Model": "methods.model",
+    "Network": "memory.network",
     "Person": "methods.person",
+    "Policy": "cloning.policy",
+    "TemporalMemory": "memory.temporal",
     "action_embeddings": "methods.fitting",
+    "clone": "cloning.cloning",
     "evaluate": "analysis.evaluation",
     "fit": "methods.fitting",
-    "load": "methods.model",
+    "load": "loading",
+    "play": "cloning.playing",
     "read": "formats.tables",
-    "simulate": "worlds.scheduling",
+    "simulate": "worlds.simulation",
 }
 __all__ = list(_HOMES)
 

@@ -7,11 +7,12 @@ in it is compressed or executed, so loading takes no more memory than the file i
 import json
 import math
 import os
+import re
 import struct
 import uuid
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -73,6 +74,14 @@ def pack(kind: str, settings: Mapping[str, Any], arrays: Mapping[str, np.ndarray
 def save(path: PathLike, content: bytes) -> None:
     with replacing(path) as draft:
         draft.write_bytes(content)
+
+
+def kind_of(path: PathLike) -> str:
+    """What a file says that it holds, or nothing if it is no container. The kind is the first thing in its header."""
+    with suppress(OSError), Path(path).expanduser().open("rb") as file:
+        if found := re.match(rb'\{"kind": "([a-z ]+)"', file.read(PREFIX.size + 64)[PREFIX.size :]):
+            return found[1].decode()
+    return ""
 
 
 @contextmanager

@@ -82,7 +82,7 @@ def test_names_that_look_like_formulas_stay_text(run):
         ("predict saved log.csv -o out.xyz", "the extension decides the format"),
         ("predict saved log.csv -o out.csv --save-people saved", "would overwrite it"),
         ("predict saved log.csv -o out.csv --people saved", "where a 'people' file is needed"),
-        ("simulate moon -o out.csv", "no world 'moon'"),
+        ("simulate moon -o out.csv", "environment 'moon'"),
         ("simulate scheduling -o out.csv --people 999999999", "at most"),
         ("demo -o log.csv", "cannot make the folder"),
     ],

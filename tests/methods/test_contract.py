@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 import penchant
 from penchant.learning.forms import FORMS
 from penchant.methods.catalogue import METHODS
-from tests.logs import LOGS, decisions, first_people, live_predictions, log_loss, model_of
+from tests.logs import LOGS, decisions, first_people, group_of, live_predictions, log_loss, model_of
 
 KEY = ["person", "episode", "step"]
 EVERY_CASE = [
@@ -26,7 +26,7 @@ CASES = (
     if os.environ.get("PENCHANT_EVERY_CASE")
     else [
         *(("options", method) for method in METHODS),
-        *(("steps", method) for method in ("personal", "pooled", "clusters:standard", "embedding:pairwise")),
+        *(("steps", method) for method in ("personal", "pooled", "clusters:standard", "embedding:pairwise", "memory")),
         ("options", "pooled:pairwise"),
         ("options", "lstm:standard"),
     ]
@@ -35,7 +35,7 @@ CASES = (
 
 @pytest.fixture(
     scope="module",
-    params=[pytest.param(case, id="-".join(case), marks=pytest.mark.xdist_group("-".join(case))) for case in CASES],
+    params=[pytest.param(case, id="-".join(case), marks=pytest.mark.xdist_group(group_of(case))) for case in CASES],
 )
 def case(request):
     return request.param

@@ -4,7 +4,18 @@ from typing import Annotated, Any
 import typer
 
 import penchant
-from penchant.cli.options import MARKS, METHOD_NAMES, Alpha, Alternate, Form, LogPath, Seed, Smoothing, with_roles
+from penchant.cli.options import (
+    MARKS,
+    METHOD_NAMES,
+    Alpha,
+    Alternate,
+    AsJson,
+    Form,
+    LogPath,
+    Seed,
+    Smoothing,
+    with_roles,
+)
 
 
 @with_roles(MARKS)
@@ -20,7 +31,7 @@ def evaluate(
     after: Annotated[
         str | None, typer.Option(metavar="DATE", help="Hold out all decisions after this instead.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
     form: Form = "scored",
     alpha: Alpha = 0.5,
     smoothing: Smoothing = 0.0,

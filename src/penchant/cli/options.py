@@ -1,7 +1,9 @@
 """Arguments and options that several commands share."""
 
 import inspect
+import json
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
@@ -18,7 +20,10 @@ Smoothing = Annotated[
     float, typer.Option(help="For the paper's methods: the share of the target spread over all options.")
 ]
 Alternate = Annotated[bool, typer.Option("--alternate", help="Train embeddings and weights in turns.")]
-METHOD_NAMES = "personal, pooled, clusters, mixture, embedding, shift, lstm or embedding-lstm"
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+EnvKwargs = Annotated[str | None, typer.Option(metavar="JSON", help="Keywords for making the Gymnasium task.")]
+ActingAs = Annotated[str | None, typer.Option("--as", metavar="PERSON", help="Act as this one of the log's people.")]
+METHOD_NAMES = "personal, pooled, clusters, mixture, embedding, shift, lstm, embedding-lstm or memory"
 
 PARTS = {
     "person": "Who decided.",
@@ -32,8 +37,8 @@ PARTS = {
     "outcome": "An episode's final result. It is never an input.",
 }
 IGNORE = {"ignore": "Leave this out."}
-MARKS = IGNORE | {
-    "categorical": "Numbers that are codes.",
+CODES = IGNORE | {"categorical": "Numbers that are codes."}
+MARKS = CODES | {
     "increasing": "More of this never makes an option less likely.",
     "decreasing": "More of this never makes an option more likely.",
 }
@@ -59,6 +64,13 @@ def with_roles(marks: dict[str, str]) -> Callable[[Callable[..., None]], Callabl
         return flagged
 
     return decorate
+
+
+def keywords_in(text: str | None) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        if isinstance(keywords := json.loads(text or "{}"), dict):
+            return keywords
+    raise InputError(f"""--env-kwargs is {text!r:.80}. It must be a JSON object, such as '{{"is_slippery": false}}'.""")
 
 
 def refuse_to_overwrite(target: Path, *others: Path | None) -> None:

@@ -27,7 +27,7 @@ def predict(
     if save_people:
         refuse_to_overwrite(save_people, model, log)
         storage.check_writable(save_people)
-    table, after = penchant.load(model).predict_carrying(log, people, save_people is not None, True, roles)
+    table, after = penchant.Model.load(model).predict_carrying(log, people, save_people is not None, True, roles)
     # People move on last, so that a run that fails can be repeated without counting its decisions twice.
     tables.write(table, output)
     if save_people and after:

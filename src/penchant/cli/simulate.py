@@ -4,15 +4,17 @@ from typing import Annotated
 import typer
 
 import penchant
-from penchant.cli.options import Seed, refuse_to_overwrite
+from penchant.cli.options import EnvKwargs, Seed, keywords_in, refuse_to_overwrite
 from penchant.errors import InputError
 
 
 def simulate(
-    world: Annotated[str, typer.Argument(metavar="WORLD", help="scheduling")],
+    world: Annotated[str, typer.Argument(metavar="WORLD", help="scheduling, or a Gymnasium id such as Taxi-v4.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="LOG", help="A .csv, .tsv or .parquet file.")],
-    people: Annotated[int, typer.Option(help="How many people.")] = 150,
-    episodes: Annotated[int, typer.Option(help="How many schedules from each.")] = 1,
+    people: Annotated[
+        int | None, typer.Option(help="How many people: by default 150 schedulers, or one expert.")
+    ] = None,
+    episodes: Annotated[int, typer.Option(help="How many episodes from each.")] = 1,
     variant: Annotated[str, typer.Option(metavar="NAME", help="masked, unmasked, blended or switching.")] = "masked",
     model: Annotated[
         Path | None, typer.Option("--model", metavar="MODEL", help="Let this model do the scheduling.")
@@ -20,6 +22,7 @@ def simulate(
     like: Annotated[
         Path | None, typer.Option(metavar="LOG", help="In the style of the one person in this log.")
     ] = None,
+    env_kwargs: EnvKwargs = None,
     seed: Seed = 0,
 ) -> None:
     """Write a log of simulated people."""
@@ -29,7 +32,15 @@ def simulate(
     tables.check_writable(output)
     if like and not model:
         raise InputError("--like needs a --model to watch that person with.")
-    planner = penchant.load(model).meet(like) if model else None
-    table = penchant.simulate(world, people=people, episodes=episodes, variant=variant, planner=planner, seed=seed)
+    planner = penchant.Model.load(model).meet(like) if model else None
+    table = penchant.simulate(
+        world,
+        people=people,
+        episodes=episodes,
+        variant=variant,
+        planner=planner,
+        env_kwargs=keywords_in(env_kwargs),
+        seed=seed,
+    )
     tables.write(table, output)
-    print(f"Wrote {table.height:,} rows by {people:,} people to {output}.")
+    print(f"Wrote {table.height:,} rows by {table['person'].n_unique():,} people to {output}.")

@@ -49,6 +49,14 @@ class Shape:
     """Whether the options are the actions of a steps log."""
     widest: int
 
+    @property
+    def head(self) -> int:
+        return SITUATION + self.situation.numbers + self.situation.texts
+
+    @property
+    def row(self) -> int:
+        return 1 + self.directed + self.option.numbers + self.option.texts
+
     def width_for(self, options: int) -> int:
         """Option counts are rounded up to a few widths, since each width is compiled."""
         usual = min(self.widest, USUAL_WIDTH)
@@ -101,6 +109,13 @@ class Decisions:
     starts: np.ndarray
     """Per person: the index of their first decision."""
     lengths: np.ndarray
+
+    @classmethod
+    def of_one(cls, shape: Shape, decision: np.ndarray) -> "Decisions":
+        """From a head and its options' rows, end to end."""
+        heads, options = decision[None, : shape.head], decision[shape.head :].reshape(-1, shape.row)
+        zero = np.zeros(1, int)
+        return cls(shape, heads, options, zero, zero + np.count_nonzero(options[:, 0]), zero, zero + 1)
 
     @cached_property
     def count(self) -> float:

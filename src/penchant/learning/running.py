@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from penchant.learning.chunks import NEW_PERSON, PADDING, SITUATION, Chunk, Decisions, Shape, lanes_for
+from penchant.learning.chunks import NEW_PERSON, PADDING, Chunk, Decisions, Shape, lanes_for
 from penchant.learning.compiling import compiled, compiled_whole
 from penchant.learning.packing import Packing, Shapes
 from penchant.learning.threads import Advance, in_threads
@@ -114,8 +114,7 @@ class _Programs(NamedTuple):
 @lru_cache(maxsize=64)
 def _programs(predictor: Predictor, packing: Packing) -> _Programs:
     states, shape = Packing.of(predictor.state_shapes()), predictor.shape
-    head = SITUATION + shape.situation.numbers + shape.situation.texts
-    row = 1 + shape.directed + shape.option.numbers + shape.option.texts
+    head, row = shape.head, shape.row
 
     def replay(
         weights: jax.Array, state: jax.Array, heads: jax.Array, options: jax.Array

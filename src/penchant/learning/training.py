@@ -53,6 +53,10 @@ class Budget:
     steps: int
     lanes: int
     rate: float
+    stride: int = 1
+    """How many steps run in one call. A chunk then holds that many, one after another in time."""
+    plain: bool = False
+    """Textbook Adam: a constant rate, with no clipping and no averaging."""
 
     @classmethod
     def for_data(cls, decisions: Decisions) -> "Budget":
@@ -87,22 +91,22 @@ def train(
     advance: Advance,
 ) -> Arrays:
     """Learn whichever weights `fixed` lacks, from a log whose decisions weigh `count` in all. Return both."""
-    first, steps = next(chunks), budget.steps
+    first, steps = next(chunks), budget.steps // budget.stride
     state = np.zeros((Packing.of(objective.state_shapes()).size, first[0].shape[1]), np.float32)
-    census = take_census(partial(_mean_loss, objective), fixed, state, first)
+    census = take_census(
+        partial(_mean_loss, objective), fixed, state, tuple(part[: len(part) // budget.stride] for part in first)
+    )
     packing = Packing.of(census.shapes)
     priors = _Priors(packing, census.priors)
     mean = (priors.means + priors.of("start") * rng.standard_normal(packing.size)).astype(np.float32)
     moments = optax.ScaleByAdamState(np.int32(0), np.zeros_like(mean), np.zeros_like(mean))
     progress = _Progress(mean, mean, np.full_like(mean, STARTING_CURVATURE), moments, state)
-    step, terms, fixed_here = _step_of(objective, packing), jax.device_put(priors.terms(0)), jax.device_put(fixed)
+    step, terms = _steps_of(objective, packing, budget.plain), jax.device_put(priors.terms(0))
+    fixed_here, schedules = jax.device_put(fixed), _schedule(budget, count).reshape(steps, budget.stride, -1)
+    noisy = priors.noisy.any()
     for done, rows in zip(range(steps), chain([first], chunks), strict=False):
-        rate = budget.rate * min((done + 1) / 10, 1, 2 * (1 - done / steps) + 0.02)
-        averaging = 1 / max(1, done - AVERAGING_FROM * steps)
-        noise = rng.standard_normal(packing.size, dtype=np.float32)
-        progress = step(
-            progress, terms, fixed_here, rows, noise, np.array([rate, averaging, max(count, 1)], np.float32)
-        )
+        noise = rng.standard_normal((budget.stride, packing.size if noisy else 1), dtype=np.float32)
+        progress = step(progress, terms, fixed_here, rows, noise, schedules[done])
         if (done + 1) % STEPS_BETWEEN_REVIEWS == 0:
             if done > REVIEWS_FROM * steps:
                 priors.review(np.asarray(progress.mean), count * np.asarray(progress.curvature))
@@ -114,6 +118,15 @@ def train(
     if not np.isfinite(learned).all():
         raise FloatingPointError("Training diverged. This is a fault in penchant: please report it.")
     return fixed | packing.unpack(learned)
+
+
+def _schedule(budget: Budget, count: float) -> np.ndarray:
+    """For each step: its rate, its share of the average, and the weight of the log."""
+    done = np.arange(budget.steps)
+    pace = np.minimum(np.minimum((done + 1) / 10, 2 * (1 - done / budget.steps) + 0.02), 1)
+    averaging = 1 / np.maximum(1, done - AVERAGING_FROM * budget.steps)
+    columns = (budget.rate, 1) if budget.plain else (budget.rate * pace, averaging)
+    return np.column_stack(np.broadcast_arrays(*columns, np.full(budget.steps, max(count, 1)))).astype(np.float32)
 
 
 def take_census(function: Callable[..., Any], arrays: Arrays, *arguments: Any) -> Census:
@@ -168,7 +181,7 @@ def _mean_loss(objective: Objective, weights: Weights, state: jax.Array, rows: R
 
 
 @lru_cache(maxsize=64)
-def _step_of(objective: Objective, packing: Packing) -> Callable[..., _Progress]:
+def _steps_of(objective: Objective, packing: Packing, plain: bool) -> Callable[..., _Progress]:
     def step(
         progress: _Progress, terms: jax.Array, fixed: Arrays, rows: Rows, noise: jax.Array, schedule: jax.Array
     ) -> _Progress:
@@ -180,13 +193,24 @@ def _step_of(objective: Objective, packing: Packing) -> Callable[..., _Progress]
 
         draw = progress.mean + noisy * noise * jax.lax.rsqrt(count * progress.curvature + precision)
         gradient, (state, batch) = jax.grad(loss, has_aux=True)(draw)
-        gradient, _ = optax.clip_by_global_norm(2.0).update(gradient, optax.EmptyState())
+        if not plain:
+            gradient, _ = optax.clip_by_global_norm(2.0).update(gradient, optax.EmptyState())
         curvature = optax.incremental_update(
             jnp.minimum(batch, count) * gradient**2, progress.curvature, CURVATURE_RATE
         )
         gradient += precision * (progress.mean - prior_mean) / count
-        update, moments = optax.scale_by_adam(b2=0.99).update(gradient, progress.moments)
+        update, moments = optax.scale_by_adam(b2=0.999 if plain else 0.99).update(gradient, progress.moments)
         mean = progress.mean - rate * pace * update
         return _Progress(mean, optax.incremental_update(mean, progress.average, averaging), curvature, moments, state)
 
-    return compiled(step, objective.in_bulk)
+    def steps(
+        progress: _Progress, terms: jax.Array, fixed: Arrays, rows: Rows, noise: jax.Array, schedule: jax.Array
+    ) -> _Progress:
+        if len(noise) == 1:
+            return step(progress, terms, fixed, rows, noise[0], schedule[0])
+        each: Any = tuple(part.reshape(len(noise), len(part) // len(noise), *part.shape[1:]) for part in rows)
+        return jax.lax.scan(lambda now, own: (step(now, terms, fixed, *own), None), progress, (each, noise, schedule))[
+            0
+        ]
+
+    return compiled(steps, objective.in_bulk)

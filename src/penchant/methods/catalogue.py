@@ -10,6 +10,7 @@ from penchant.methods.contract import Method
 from penchant.methods.embedding import Embedding
 from penchant.methods.embedding_lstm import EmbeddingLstm
 from penchant.methods.lstm import Lstm
+from penchant.methods.memory import EventMemory
 from penchant.methods.mixture import Mixture
 from penchant.methods.personal import Personal
 from penchant.methods.pooled import Pooled
@@ -17,7 +18,8 @@ from penchant.methods.recipe import Recipe
 from penchant.methods.shift import Shift
 
 METHODS: dict[str, type[Method]] = {
-    method.name: method for method in (Personal, Pooled, Clusters, Mixture, Embedding, Shift, Lstm, EmbeddingLstm)
+    method.name: method
+    for method in (Personal, Pooled, Clusters, Mixture, Embedding, Shift, Lstm, EmbeddingLstm, EventMemory)
 }
 
 

@@ -7,56 +7,47 @@
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields
-from typing import ClassVar, Self, TypeVar
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol, Self
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
-from penchant.learning import training
-from penchant.learning.chunks import Chunk, Decisions, Shape
-from penchant.learning.network import Network
-from penchant.learning.packing import Shapes
-from penchant.learning.weights import Arrays, Weights
+from penchant.learning.chunks import Decisions, Shape
+from penchant.learning.weights import Arrays
 from penchant.methods.recipe import Recipe
 from penchant.progress import Advance
 
-Kind = TypeVar("Kind", bound="Method")
+
+class Running(Protocol):
+    """A fitted method at work. `learning.running.Runner` says what each call does. A stranger's state is all zeros."""
+
+    @property
+    def state_size(self) -> int: ...
+
+    def predict(self, state: Any, decision: np.ndarray) -> list[float]: ...
+
+    def observe(self, state: Any, decision: np.ndarray) -> Any: ...
+
+    def replay(self, decisions: Decisions, states: np.ndarray | None, advance: Advance) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
 class Method(ABC):
-    """A method's fields are its sizes and switches. They are saved with the model, and compiled in."""
+    """A method's fields are its sizes and switches. They are saved with the model."""
 
     name: ClassVar[str]
     shape: Shape
-    width: int
-    depth: int
 
     @classmethod
-    def for_data(cls, decisions: Decisions, recipe: Recipe) -> Self:
-        """Larger logs can afford a larger network."""
-        width, depth = (32, 1) if decisions.count < 20_000 else (64, 2) if decisions.count < 100_000 else (128, 2)
-        return cls(decisions.shape, width, depth)
+    @abstractmethod
+    def for_data(cls, decisions: Decisions, recipe: Recipe) -> Self: ...
 
     @classmethod
     def settings(cls) -> set[str]:
         """The fields of a recipe that this method heeds."""
         return set()
 
-    def like(self, kind: type[Kind]) -> Kind:
-        """A simpler method, with this one's sizes."""
-        return kind(**{field.name: getattr(self, field.name) for field in fields(kind)})
-
-    @property
-    def in_bulk(self) -> bool:
-        return False
-
-    @property
-    def network(self) -> Network:
-        return Network(self.shape, self.width, self.depth)
-
+    @abstractmethod
     def fit(
         self,
         fixed: Arrays,
@@ -65,17 +56,7 @@ class Method(ABC):
         rng: np.random.Generator,
         advance: Advance,
     ) -> Arrays:
-        """Every array that `run` needs, those of `fixed` among them."""
-        return training.fit(self, fixed, decisions, rng, advance)
-
-    def state_shapes(self) -> Shapes:
-        """What is remembered of a person. A stranger's state is all zeros."""
-        return {}
+        """Every array that the runner needs, those of `fixed` among them."""
 
     @abstractmethod
-    def run(self, weights: Weights, state: Arrays, chunk: Chunk) -> tuple[Arrays, jax.Array]:
-        """The state after the chunk, and each option's log-probability given only earlier decisions."""
-
-    def losses(self, weights: Weights, state: Arrays, chunk: Chunk) -> tuple[Arrays, jax.Array]:
-        state, log_chances = self.run(weights, state, chunk)
-        return state, -jnp.where(chunk.picked, log_chances, 0).sum(axis=0)
+    def runner(self, arrays: Arrays) -> Running: ...

@@ -13,14 +13,13 @@ from penchant import storage
 from penchant.errors import InputError
 from penchant.formats.tables import Table, open_table, read
 from penchant.learning.chunks import NEW_EPISODE, Columns, Shape
-from penchant.learning.running import Runner
 from penchant.log import conforming
 from penchant.log.encoding import Encoder
 from penchant.log.log import Log
 from penchant.log.roles import RoleKeywords, Roles
 from penchant.methods.arrays import decisions_of
 from penchant.methods.catalogue import method_named
-from penchant.methods.contract import Method
+from penchant.methods.contract import Method, Running
 from penchant.methods.people import People
 from penchant.methods.person import Live, Person
 from penchant.progress import Advance, showing, silent
@@ -102,6 +101,17 @@ class Model:
     def save(self, path: storage.PathLike) -> None:
         storage.save(path, self._content)
 
+    @classmethod
+    def load(cls, path: storage.PathLike) -> "Model":
+        with storage.opening(path, "model") as (settings, weights):
+            sizes, shape = settings["sizes"], settings["sizes"]["shape"]
+            shape = Shape(**shape | {part: Columns(**shape[part]) for part in ("situation", "option")})
+            method = method_named(settings["method"])(**sizes | {"shape": shape})
+            encoder, roles = Encoder.from_settings(settings["encoder"]), Roles.from_keywords(settings["roles"])
+            model = cls(method, weights, encoder, roles, tuple(settings["actions"]))
+            _ = model._runner
+            return model
+
     def replay(self, log: Log, known: People | None, advance: Advance) -> tuple[np.ndarray, People | None]:
         """The probabilities of a log that has this model's columns and actions."""
         decisions = decisions_of(log, self.encoder, self.method.shape)
@@ -125,8 +135,8 @@ class Model:
         return nobody if path is None else nobody.opened(path)
 
     @cached_property
-    def _runner(self) -> Runner:
-        return Runner(self.method, dict(self.weights))
+    def _runner(self) -> Running:
+        return self.method.runner(dict(self.weights))
 
     @cached_property
     def _live(self) -> Live:
@@ -147,13 +157,3 @@ class Model:
     def _fingerprint(self) -> str:
         """Of the weights alone, so that it survives any later change to how settings are written."""
         return hashlib.sha256(b"".join(self.weights[name].tobytes() for name in sorted(self.weights))).hexdigest()[:32]
-
-
-def load(path: storage.PathLike) -> Model:
-    """Open a saved model. Loading runs no code from the file."""
-    with storage.opening(path, "model") as (settings, weights):
-        sizes, shape = settings["sizes"], settings["sizes"]["shape"]
-        shape = Shape(**shape | {part: Columns(**shape[part]) for part in ("situation", "option")})
-        method = method_named(settings["method"])(**sizes | {"shape": shape})
-        encoder, roles = Encoder.from_settings(settings["encoder"]), Roles.from_keywords(settings["roles"])
-        return Model(method, weights, encoder, roles, tuple(settings["actions"]))

@@ -8,28 +8,26 @@ import numpy as np
 
 from penchant.errors import InputError
 from penchant.learning import training
-from penchant.learning.chunks import CHOSEN, WEIGHT, Chunk, Decisions
+from penchant.learning.chunks import Chunk, Decisions
 from penchant.learning.forms import FORMS, Scored
 from penchant.learning.inputs import Inputs, inputs_of
 from penchant.learning.layers import log_softmax
-from penchant.learning.running import Runner
 from penchant.learning.threads import Advance
 from penchant.learning.transitions import action_vectors
 from penchant.learning.weights import Arrays, Weights
-from penchant.methods.contract import Method
+from penchant.methods import tuning
+from penchant.methods.neural import NeuralMethod
 from penchant.methods.recipe import Recipe
-from penchant.progress import part_of, silent
+from penchant.progress import part_of
 
 Dials = dict[str, tuple[float, ...]]
 """Settings that are chosen on validation people, with their candidates. The first is the starting value."""
 
 MOST_CLASSES, MOST_UNNAMED = 200, 0.05
-VALIDATION_SHARE, MOST_VALIDATION = 0.2, 10_000
-SHARPNESS = tuple(2.0 ** (np.arange(-16, 21) / 4))
 
 
 @dataclass(frozen=True)
-class PaperMethod(Method):
+class PaperMethod(NeuralMethod):
     """A subclass says what it knows of the person. That joins the situation as an input to the form."""
 
     dials: ClassVar[Dials] = {}
@@ -97,47 +95,23 @@ class PaperMethod(Method):
             return learned | self._chosen_dials(learned, validation)
         if not self.dials and self.form != "pairwise" and not self.smoothing:
             return self.learn(fixed, decisions, rng, advance) | {"sharpness": np.ones((), np.float32)}
-        most, rest = _set_aside(decisions, rng)
+        most, rest = tuning.set_aside(decisions, rng)
         dials = self._chosen_dials(self.learn(fixed, most, rng, part_of(advance, 0.5)), rest)
         return self.learn(fixed, decisions, rng, part_of(advance, 0.5)) | dials
 
     def _chosen_dials(self, learned: Arrays, validation: Decisions) -> Arrays:
         """Each dial in turn, for the least log-loss, with the temperature refitted for every candidate."""
-        validation = _at_most(validation, MOST_VALIDATION)
-        index = validation.index()
-        sizes, weight = validation.size[index], validation.heads[index, WEIGHT]
-        firsts = np.cumsum(sizes) - sizes
-        picks = firsts + np.maximum(validation.heads[index, CHOSEN], 0).astype(int)
 
         def trial(dials: dict[str, float]) -> tuple[float, dict[str, float]]:
             arrays = {name: np.array(value, np.float32) for name, value in (dials | {"sharpness": 1.0}).items()}
-            logits = np.log(Runner(self, learned | arrays).replay(validation, None, silent))
-            logits -= np.repeat(np.maximum.reduceat(logits, firsts), sizes)
-            losses = [
-                weight @ (np.log(np.add.reduceat(np.exp(by * logits), firsts)) - by * logits[picks]) for by in SHARPNESS
-            ]
-            return min(losses), dials | {"sharpness": SHARPNESS[np.argmin(losses)]}
+            loss, sharpness = tuning.best_sharpness(self.runner(learned | arrays), validation)
+            return loss, dials | {"sharpness": sharpness}
 
         best = trial({name: candidates[0] for name, candidates in self.dials.items()})
         for name, candidates in self.dials.items():
             trials = [trial(best[1] | {name: value}) for value in candidates[1:]]
             best = min(best, *trials, key=lambda result: result[0])
         return {name: np.array(value, np.float32) for name, value in best[1].items()}
-
-
-def _set_aside(decisions: Decisions, rng: np.random.Generator) -> tuple[Decisions, Decisions]:
-    """A share of the people or, if there is only one, their last decisions."""
-    if len(decisions.starts) == 1:
-        held = np.ceil(VALIDATION_SHARE * decisions.lengths).astype(int)
-        earlier = replace(decisions, lengths=np.maximum(decisions.lengths - held, 1))
-        return earlier, replace(decisions, starts=decisions.starts + decisions.lengths - held, lengths=held)
-    people = rng.permutation(len(decisions.starts))
-    held = np.ceil(VALIDATION_SHARE * len(people)).astype(int)
-    return decisions.of_people(people[held:]), decisions.of_people(people[:held])
-
-
-def _at_most(decisions: Decisions, count: int) -> Decisions:
-    return decisions.of_people(np.flatnonzero(np.cumsum(decisions.lengths) - decisions.lengths < count))
 
 
 def _check_classes(decisions: Decisions) -> None:

@@ -11,11 +11,11 @@ from penchant import storage
 from penchant.errors import InputError, listed, suggestion
 from penchant.learning import chunks
 from penchant.learning.chunks import Shape
-from penchant.learning.running import Runner
 from penchant.log import cells
 from penchant.log.building import MOST_OPTIONS
 from penchant.log.encoding import Encoder, Number, Text
 from penchant.log.roles import Roles, find
+from penchant.methods.contract import Running
 from penchant.methods.people import People
 
 Row = Mapping[str, Any]
@@ -75,17 +75,14 @@ class Live:
     """What all of a model's people share: how a dict becomes the one array that compiled code takes."""
 
     def __init__(
-        self, runner: Runner, shape: Shape, encoder: Encoder, roles: Roles, actions: tuple[Any, ...], nobody: People
+        self, runner: Running, shape: Shape, encoder: Encoder, roles: Roles, actions: tuple[Any, ...], nobody: People
     ) -> None:
         self.runner, self.shape, self.encoder, self.nobody = runner, shape, encoder, nobody
         self.actions, self.action_codes = actions, list(range(1, len(actions) + 1))
         self.option_key, self.available_key = (roles.parts.get(part, part) for part in ("option", "available"))
         self.readers = [(column.name, column if isinstance(column, Text) else None) for column in encoder.columns]
         self.names = frozenset(column.name for column in encoder.columns)
-        self.head, self.row = (
-            chunks.SITUATION + len(encoder.situation.columns),
-            1 + len(encoder.directed) + len(encoder.option.columns),
-        )
+        self.head, self.row = shape.head, shape.row
         self.blanks: dict[int, np.ndarray] = {}
 
     def blank(self, options: int) -> np.ndarray:

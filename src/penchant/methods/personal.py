@@ -14,11 +14,11 @@ from penchant.learning.network import directed_terms
 from penchant.learning.packing import Shapes
 from penchant.learning.recurrence import remembered
 from penchant.learning.weights import Arrays, Prior, Weights
-from penchant.methods.contract import Method
+from penchant.methods.neural import NeuralMethod
 
 
 @dataclass(frozen=True)
-class Personal(Method):
+class Personal(NeuralMethod):
     name = "personal"
     kinds: int = 3
     tastes: int = 8

@@ -9,13 +9,12 @@ from typing import Any, Protocol
 import numpy as np
 import polars as pl
 
-from penchant.errors import InputError, check_seed, listed
+from penchant.errors import InputError, listed
 
 TASKS, AGENTS, GRID = 20, 2, 5
 RULES = ("deadline", "travel", "crowding")
 VARIANTS = ("masked", "unmasked", "blended", "switching")
 BLEND_TEMPERATURE = 0.2
-MOST_SCHEDULES = 200_000
 
 
 @dataclass
@@ -122,25 +121,12 @@ class Planner(Protocol):
     def predict(self, situation: list[dict[str, Any]]) -> dict[Any, float]: ...
 
 
-def simulate(
-    world: str = "scheduling",
-    *,
-    people: int = 150,
-    episodes: int = 1,
-    variant: str = "masked",
-    planner: Planner | None = None,
-    seed: int = 0,
-) -> pl.DataFrame:
+def schedules(people: int, episodes: int, variant: str, planner: Planner | None, seed: int) -> pl.DataFrame:
     """An options log of `episodes` schedules from each person. Person `i` starts with rule `i % 3`.
 
     Given a planner, it makes every decision instead: the feasible task that it finds likeliest.
     """
-    if world != "scheduling":
-        raise InputError(f"There is no world {world!r}. The only one is 'scheduling'.")
-    check_seed(seed)
     check_variant(variant)
-    if min(people, episodes) < 1 or people * episodes > MOST_SCHEDULES:
-        raise InputError(f"People and episodes must each be at least 1, and their product at most {MOST_SCHEDULES:,}.")
     rng = np.random.default_rng(seed)
     person, episode = np.divmod(np.arange(people * episodes), episodes)
     shop, experts = Shop.draw(len(person), rng), Experts(variant, np.arange(people) % len(RULES), episodes, rng)

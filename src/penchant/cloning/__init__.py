@@ -1,0 +1,1 @@
+"""Policies cloned from demonstrations, and their life in Gymnasium."""

@@ -1,0 +1,164 @@
+"""A cloned policy. Acting needs NumPy alone."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from penchant import storage
+from penchant.cloning import network
+from penchant.cloning.binding import Binding, actions_of
+from penchant.cloning.inputs import Input, Inputs
+from penchant.errors import InputError, listed, suggestion
+from penchant.log import cells
+from penchant.log.roles import find
+
+if TYPE_CHECKING:
+    from penchant.worlds.tasks import Env
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Policy:
+    """Get one from `penchant.clone`."""
+
+    inputs: Inputs
+    actions: tuple[Any, ...]
+    weights: Mapping[str, np.ndarray]
+    binding: Binding | None = None
+    people: tuple[str, ...] = ()
+    acting_as: int = 0
+    """A place in `people`, counting from 1. At 0 the policy acts as all of them together."""
+    rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
+
+    def __repr__(self) -> str:
+        return f"Policy(from {listed(self.columns)} to {listed(self.actions)})"
+
+    @property
+    def columns(self) -> list[str]:
+        return self.inputs.names
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+        action_masks: Any = None,
+    ) -> tuple[Any, None]:
+        """An action or, for a batch, an array of them, as in Stable-Baselines3. The policy has no state."""
+        logits, batched = self._logits(observation, action_masks)
+        actions = self._labels[
+            (logits if deterministic else logits + self.rng.gumbel(size=logits.shape)).argmax(axis=1)
+        ]
+        return actions if batched else actions[0], None
+
+    def probabilities(self, observation: Any, action_masks: Any = None) -> np.ndarray:
+        """Of each of `actions`, with a row for each observation of a batch."""
+        logits, batched = self._logits(observation, action_masks)
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True), dtype=float)
+        chances = odds / odds.sum(axis=1, keepdims=True)
+        return chances if batched else chances[0]
+
+    def as_person(self, person: object) -> "Policy":
+        """The policy as one of the people in its log would act."""
+        if (name := cells.one_label(person)) not in self.people:
+            known = f"It knows {listed(self.people)}." if self.people else "It was cloned from one person."
+            raise InputError(f"The policy knows no person {person!r}. {known}")
+        return replace(self, acting_as=self.people.index(name) + 1)
+
+    def seeded(self, seed: int) -> "Policy":
+        """The policy with its own random numbers, for actions that are not deterministic."""
+        return replace(self, rng=np.random.default_rng(seed))
+
+    def for_env(self, env: "Env") -> "Policy":
+        """The policy as it takes this environment's own observations."""
+        if strange := set(self.actions) - set(actions_of(env)):
+            raise InputError(f"The environment has no action {listed(strange)}. Its actions are {env.action_space}.")
+        return replace(self, binding=Binding.of(self.columns, env))
+
+    def save(self, path: storage.PathLike) -> None:
+        settings = {
+            "inputs": [asdict(column) for column in self.inputs.columns],
+            "actions": self.actions,
+            "binding": self.binding and asdict(self.binding),
+            "people": self.people,
+            "acting_as": self.acting_as,
+        }
+        storage.save(path, storage.pack("policy", settings, self.weights))
+
+    @classmethod
+    def load(cls, path: storage.PathLike) -> "Policy":
+        with storage.opening(path, "policy") as (settings, weights):
+            inputs = Inputs(tuple(Input(**own | {"labels": tuple(own["labels"])}) for own in settings["inputs"]))
+            binding = settings["binding"] and Binding.from_settings(settings["binding"])
+            policy = cls(inputs, tuple(settings["actions"]), weights, binding, tuple(settings["people"]))
+            tried = network.logits(
+                weights, *inputs.encoded(np.full((1, len(inputs.columns)), np.nan), len(policy.people))
+            )
+            if tried.shape != (1, len(policy.actions)) or not 0 <= settings["acting_as"] <= len(policy.people):
+                raise ValueError("its network does not fit its actions")
+            return replace(policy, acting_as=settings["acting_as"])
+
+    @cached_property
+    def _labels(self) -> np.ndarray:
+        return np.array(self.actions)
+
+    def _logits(self, observation: Any, masks: Any) -> tuple[np.ndarray, bool]:
+        try:
+            rows, batched = self._rows(observation)
+        except InputError:
+            raise
+        except (LookupError, TypeError, ValueError) as error:
+            raise InputError(
+                f"Cannot read the observation {observation!r:.80} ({error}). The columns are {listed(self.columns)}."
+            ) from error
+        logits = network.logits(self.weights, *self.inputs.encoded(rows, self.acting_as))
+        return logits if masks is None else np.where(self._allowed(masks, len(rows)), logits, -np.inf), batched
+
+    def _rows(self, observation: Any) -> tuple[np.ndarray, bool]:
+        if hasattr(observation, "columns"):
+            observation = {name: observation[name].to_numpy() for name in observation.columns}
+        if isinstance(observation, list) and observation and isinstance(observation[0], Mapping):
+            return np.concatenate([self._rows(each)[0] for each in observation]), True
+        keyed = isinstance(observation, Mapping)
+        if self.binding and not keyed:
+            return self.binding.rows(observation)
+        if self.binding and all(part.path and part.path[0] in observation for part in self.binding.observations.parts):
+            return self.binding.rows(observation)
+        columns = self._by_name(observation) if keyed else self._in_order(observation)
+        batched = any(np.ndim(values) for values in columns)
+        raw = (
+            own.raw(values if batched else [values]) for own, values in zip(self.inputs.columns, columns, strict=True)
+        )
+        return np.array(list(raw), float).T, batched
+
+    def _by_name(self, observation: Mapping[str, Any]) -> list[Any]:
+        keys = [key for key in observation if isinstance(key, str)]
+        for name in (name for name in self.columns if find(name, keys) is None):
+            raise InputError(f"The column {name!r} is missing.{suggestion(name, keys)} Give it, as None if unknown.")
+        return [observation[find(name, keys) or name] for name in self.columns]
+
+    def _in_order(self, observation: Any) -> Sequence[Any]:
+        """With no environment to go by, an array or a tuple has the table's columns in their order."""
+        count = len(self.columns)
+        if isinstance(observation, tuple) and len(observation) == count:
+            return observation
+        values = np.asarray(observation, None if isinstance(observation, np.ndarray) else object)
+        if count == 1 and values.shape[-1:] != (1,):
+            return [values[()]]
+        if values.ndim not in (1, 2) or values.shape[-1] != count:
+            raise ValueError(f"it has the shape {values.shape}; to take an environment's own, clone with --env")
+        return list(values.T)
+
+    def _allowed(self, masks: Any, rows: int) -> np.ndarray:
+        """A mask has a place for each action or, if they are whole numbers with some never taken, for each number."""
+        masks = np.atleast_2d(np.asarray(masks))
+        if masks.dtype.kind in "biuf" and masks.shape[-1] != len(self.actions) and self._labels.dtype.kind == "i":
+            masks = masks[:, self._labels] if 0 <= min(self.actions) <= max(self.actions) < masks.shape[-1] else masks
+        if masks.dtype.kind not in "biuf" or masks.shape not in ((1, len(self.actions)), (rows, len(self.actions))):
+            raise InputError(f"An action mask has a 0 or 1 for each of {listed(self.actions)}, in that order.")
+        if not masks.any(axis=1).all():
+            raise InputError("An action mask allows no action that the policy knows. Allow at least one.")
+        return masks != 0

@@ -1,0 +1,94 @@
+"""From weighted examples to a policy's weights, by the shared training loop."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from penchant.cloning import network
+from penchant.learning import training
+from penchant.learning.chunks import CHOSEN, SITUATION, WEIGHT, Chunk, Rows
+from penchant.learning.layers import log_softmax
+from penchant.learning.packing import Shapes
+from penchant.learning.threads import Advance
+from penchant.learning.weights import Arrays, Prior, Weights
+
+LINEAR = Prior(30.0, pace=30.0)
+
+
+@dataclass(frozen=True)
+class Examples:
+    numbers: np.ndarray
+    codes: np.ndarray
+    action: np.ndarray
+    weight: np.ndarray
+    allowed: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Imitation:
+    """The cross-entropy of the demonstrated action. A chunk's heads hold the numbers and then the codes."""
+
+    numbers: int
+    vocabulary: int
+    actions: int
+    width: int
+    noisy: bool
+    in_bulk = False
+
+    def state_shapes(self) -> Shapes:
+        return {}
+
+    def losses(self, weights: Weights, state: Arrays, chunk: Chunk) -> tuple[Arrays, jax.Array]:
+        width, first = self.width, 1 / math.sqrt(2 * self.numbers + 1)
+        layers = {
+            "numbers": ((self.numbers, width), first),
+            "codes": ((self.vocabulary, width), first / 2),
+            "first": ((width,), 0),
+            "hidden": ((width, width), width**-0.5),
+            "second": ((width,), 0),
+            "actions": ((width, self.actions), 0.1 * width**-0.5),
+            "third": ((self.actions,), 0),
+        }
+        arrays = {
+            name: weights.learned(name, shape, Prior(0.3 if self.noisy else 1.0, start=start, noisy=self.noisy))
+            for name, (shape, start) in layers.items()
+        }
+        if self.noisy:
+            # Where a straight line will do, it is preferred, since it holds far from the demonstrations too.
+            arrays["linear"] = weights.learned("linear", (self.numbers, self.actions), LINEAR)
+        numbers, codes = jnp.split(chunk.heads[SITUATION:, 0].T, [self.numbers], axis=1)
+        allowed = chunk.offered[:, 0].T if chunk.options.shape[1] else jnp.array(True)
+        log_chances = log_softmax(network.logits(arrays, numbers, codes.astype(jnp.int32)), allowed, axis=1)
+        picked = np.arange(self.actions) == chunk.heads[CHOSEN].T
+        return state, -jnp.where(picked, log_chances, 0).sum(axis=1)[None]
+
+
+def trained(
+    objective: Imitation,
+    examples: Examples,
+    count: float,
+    budget: training.Budget,
+    rng: np.random.Generator,
+    advance: Advance,
+) -> Arrays:
+    """`count` is how many examples the priors are weighed against."""
+    return training.train(objective, {}, _batches(examples, budget, rng), count, budget, rng, advance)
+
+
+def _batches(examples: Examples, budget: training.Budget, rng: np.random.Generator) -> Iterator[Rows]:
+    """Each example comes as often as its weight says, in shuffled passes."""
+    heads = np.zeros((len(examples.action), SITUATION), np.float32)
+    heads[:, CHOSEN], heads[:, WEIGHT] = examples.action, 1
+    heads = np.hstack([heads, examples.numbers, examples.codes], dtype=np.float32)
+    size, edges = budget.stride * budget.lanes, np.cumsum(examples.weight) / examples.weight.sum()
+    length = size * -(-len(heads) // size)
+    while True:
+        times = np.diff(np.floor(edges * length + rng.random()).clip(max=length), prepend=0).astype(int)
+        order = rng.permutation(np.repeat(np.arange(len(heads)), times))
+        for rows in np.resize(order, (length // size, budget.stride, budget.lanes)):
+            masks = np.empty((*rows.shape, 0)) if examples.allowed is None else examples.allowed[rows]
+            yield heads.take(rows, axis=0), masks[..., None].astype(np.float32)

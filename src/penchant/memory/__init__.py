@@ -1,0 +1,1 @@
+"""A hierarchical event memory: Bayesian networks, matching, the hierarchy, inference and temporal models."""

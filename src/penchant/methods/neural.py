@@ -1,0 +1,70 @@
+"""A method that is one compiled function, trained by the shared loop."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, fields
+from typing import Self, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from penchant.learning import training
+from penchant.learning.chunks import Chunk, Decisions
+from penchant.learning.network import Network
+from penchant.learning.packing import Shapes
+from penchant.learning.running import Runner
+from penchant.learning.weights import Arrays, Weights
+from penchant.methods.contract import Method
+from penchant.methods.recipe import Recipe
+from penchant.progress import Advance
+
+Kind = TypeVar("Kind", bound="NeuralMethod")
+
+
+@dataclass(frozen=True)
+class NeuralMethod(Method):
+    width: int
+    depth: int
+
+    @classmethod
+    def for_data(cls, decisions: Decisions, recipe: Recipe) -> Self:
+        """Larger logs can afford a larger network."""
+        width, depth = (32, 1) if decisions.count < 20_000 else (64, 2) if decisions.count < 100_000 else (128, 2)
+        return cls(decisions.shape, width, depth)
+
+    def like(self, kind: type[Kind]) -> Kind:
+        """A simpler method, with this one's sizes."""
+        return kind(**{field.name: getattr(self, field.name) for field in fields(kind)})
+
+    @property
+    def in_bulk(self) -> bool:
+        return False
+
+    @property
+    def network(self) -> Network:
+        return Network(self.shape, self.width, self.depth)
+
+    def fit(
+        self,
+        fixed: Arrays,
+        decisions: Decisions,
+        validation: Decisions | None,
+        rng: np.random.Generator,
+        advance: Advance,
+    ) -> Arrays:
+        return training.fit(self, fixed, decisions, rng, advance)
+
+    def runner(self, arrays: Arrays) -> Runner:
+        return Runner(self, arrays)
+
+    def state_shapes(self) -> Shapes:
+        """What is remembered of a person. A stranger's state is all zeros."""
+        return {}
+
+    @abstractmethod
+    def run(self, weights: Weights, state: Arrays, chunk: Chunk) -> tuple[Arrays, jax.Array]:
+        """The state after the chunk, and each option's log-probability given only earlier decisions."""
+
+    def losses(self, weights: Weights, state: Arrays, chunk: Chunk) -> tuple[Arrays, jax.Array]:
+        state, log_chances = self.run(weights, state, chunk)
+        return state, -jnp.where(chunk.picked, log_chances, 0).sum(axis=0)

@@ -1,0 +1,42 @@
+"""Choosing a temperature on people who were set aside."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from penchant.learning.chunks import CHOSEN, WEIGHT, Decisions
+from penchant.methods.contract import Running
+from penchant.progress import silent
+
+VALIDATION_SHARE, MOST_VALIDATION = 0.2, 10_000
+SHARPNESS = tuple(2.0 ** (np.arange(-16, 21) / 4))
+
+
+def set_aside(decisions: Decisions, rng: np.random.Generator) -> tuple[Decisions, Decisions]:
+    """A share of the people or, if there is only one, their last decisions."""
+    if len(decisions.starts) == 1:
+        held = np.ceil(VALIDATION_SHARE * decisions.lengths).astype(int)
+        earlier = replace(decisions, lengths=np.maximum(decisions.lengths - held, 1))
+        return earlier, replace(decisions, starts=decisions.starts + decisions.lengths - held, lengths=held)
+    people = rng.permutation(len(decisions.starts))
+    held = np.ceil(VALIDATION_SHARE * len(people)).astype(int)
+    return decisions.of_people(people[held:]), decisions.of_people(people[:held])
+
+
+def best_sharpness(runner: Running, validation: Decisions) -> tuple[float, float]:
+    """The least total log-loss, and the multiple of the logits that gives it."""
+    lengths = validation.lengths
+    validation = validation.of_people(np.flatnonzero(np.cumsum(lengths) - lengths < MOST_VALIDATION))
+    index = validation.index()
+    sizes, weight = validation.size[index], validation.heads[index, WEIGHT]
+    picks = np.cumsum(sizes) - sizes + np.maximum(validation.heads[index, CHOSEN], 0).astype(int)
+    logits = np.log(runner.replay(validation, None, silent))
+    losses = [-weight @ np.log(softmax(by * logits, sizes)[picks]) for by in SHARPNESS]
+    return min(losses), SHARPNESS[np.argmin(losses)]
+
+
+def softmax(logits: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Within each run of `sizes`. No probability underflows to 0."""
+    firsts = np.cumsum(sizes) - sizes
+    odds = np.exp(np.maximum(logits - np.repeat(np.maximum.reduceat(logits, firsts), sizes), -30))
+    return odds / np.repeat(np.add.reduceat(odds, firsts), sizes)
