@@ -4,7 +4,6 @@ python -m benchmarks.event_memory hierarchy | propagation | states | procedures
 IMITATION_PYTHON=path/to/python python -m benchmarks.event_memory cloning
 """
 
-import gc
 import sys
 import time
 import tracemalloc
@@ -59,7 +58,6 @@ def hierarchy() -> None:
         tracemalloc.stop()
         retrieve, recall = (seconds(partial(call, cues.drop("a"))) / CUES for call in (memory.retrieve, memory.recall))
         right = np.mean([next(iter(own["a"])) for own in memory.recall(cues.drop("a"))] == cues["a"].to_numpy())
-        gc.freeze()
         their_insert, their_retrieve, their_right = cobweb(stored, cues)
         rows.append(
             {

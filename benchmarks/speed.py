@@ -4,6 +4,7 @@ python -m benchmarks.speed fit
 python -m benchmarks.speed batch
 IMITATION_PYTHON=path/to/python python -m benchmarks.speed live
 python -m benchmarks.speed memory
+python -m benchmarks.speed replays FOLDER
 """
 
 import os
@@ -115,6 +116,25 @@ def memory() -> None:
             print(f"{command[0]} on overcooked: {took:.1f} s; peak so far {peak:.2f} GB")
 
 
+def replays(folder: str) -> None:
+    """Converting, as a whole command, beside parsing alone on the same cores. Then fitting all the games."""
+    from joblib import Parallel, delayed
+
+    paths = sorted(Path(folder).glob("*.SC2Replay"))
+    parsing = seconds(lambda: Parallel(-1)(delayed(_parse)(str(path)) for path in paths), repeat=1)
+    with TemporaryDirectory() as scratch:
+        converting = process("penchant", "convert", folder, "-o", log := Path(scratch) / "games.parquet")
+        print(f"parsing {parsing:.1f} s; converting {converting:.1f} s; ratio {converting / parsing:.2f}", flush=True)
+        took = process("penchant", "fit", log, "-o", log.with_suffix(".penchant"), XDG_CACHE_HOME=scratch)
+    print(f"fit: {took:.0f} s; peak {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6:.2f} GB")
+
+
+def _parse(path: str) -> None:
+    import sc2reader
+
+    sc2reader.load_replay(path, load_level=4)
+
+
 def _report(rows: list[dict], *ratios: str) -> None:
     show(
         [*rows, {"set": "geometric mean"} | {ratio: geometric_mean(row[ratio] for row in rows) for ratio in ratios}],
@@ -123,4 +143,4 @@ def _report(rows: list[dict], *ratios: str) -> None:
 
 
 if __name__ == "__main__":
-    {"fit": fit, "batch": batch, "live": live, "memory": memory}[sys.argv[1]](*sys.argv[2:])
+    {"fit": fit, "batch": batch, "live": live, "memory": memory, "replays": replays}[sys.argv[1]](*sys.argv[2:])

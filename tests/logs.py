@@ -8,6 +8,7 @@ import polars as pl
 import penchant
 
 BRANDS = ("acme", "bolt", "crux", "dune")
+KEYS = ("duck", "fire", "jump", "run")
 MOVES = ("left", "right", "wait")
 
 
@@ -57,6 +58,36 @@ def steering(people=30, seed=0):
                 | {"action": action, "reward": rng.normal(), "available": allowed, "offset": offset, "light": light}
             )
     return pl.DataFrame(rows, infer_schema_length=None)
+
+
+@cache
+def keyboard(people=40, seed=0):
+    """Each step presses any number of keys, at rates of the person's own. `truth` has each key's chance."""
+    rng, rows = np.random.default_rng(seed), []
+    for person in range(people):
+        own = rng.normal([-1, 0, -2, 0.5], 1.5)
+        for step in range(60):
+            light, allowed = round(rng.normal(), 3), list(KEYS[1:]) if rng.random() < 0.2 else None
+            truth = 1 / (1 + np.exp(-own - np.array([1, -1, 0, 0]) * light))
+            action = [
+                key
+                for key, chance in zip(KEYS, truth, strict=True)
+                if rng.random() < chance and key in (allowed or KEYS)
+            ]
+            keys = {"person": person, "episode": step // 30, "step": step % 30}
+            rows.append(keys | {"action": action, "available": allowed, "light": light, "truth": truth.tolist()})
+    return pl.DataFrame(rows, infer_schema_length=None)
+
+
+@cache
+def baskets(people=40, seed=0):
+    """Any number of the brands on offer are bought. People love quality or shun it."""
+    table, rng = shopping(people, seed).drop("reward"), np.random.default_rng(seed)
+    taste = pl.col("person").str.slice(1).cast(int) % 2 * 4 - 2
+    table = table.with_columns(
+        truth=1 / (1 + (0.4 * pl.col("price") - 1.5 - taste * pl.col("quality").fill_null(0)).exp())
+    )
+    return table.with_columns(chosen=table["truth"] > pl.Series(rng.random(table.height))).filter(pl.col("episode") < 2)
 
 
 LOGS = {"options": shopping, "steps": steering}

@@ -9,9 +9,15 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.xdist_group("options-personal")
+GROUPS = {"python": "options-personal", "scheduling": "options-personal", "memory": "numba", "cloning": "numba"}
+
+
 @pytest.mark.parametrize(
-    "page", [ROOT / "docs" / "python.md", ROOT / "docs" / "scheduling.md"], ids=lambda page: page.name
+    "page",
+    [
+        pytest.param(ROOT / "docs" / f"{name}.md", id=name, marks=pytest.mark.xdist_group(group))
+        for name, group in GROUPS.items()
+    ],
 )
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from penchant.cloning.policy import Policy as Policy
     from penchant.errors import InputError as InputError
     from penchant.errors import LeakWarning as LeakWarning
+    from penchant.formats.converting import convert as convert
     from penchant.formats.tables import read as read
     from penchant.loading import load as load
     from penchant.log.log import Log as Log
@@ -39,6 +40,7 @@ _HOMES = {
     "TemporalMemory": "memory.temporal",
     "action_embeddings": "methods.fitting",
     "clone": "cloning.cloning",
+    "convert": "formats.converting",
     "evaluate": "analysis.evaluation",
     "fit": "methods.fitting",
     "load": "loading",

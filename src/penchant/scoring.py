@@ -56,6 +56,21 @@ def score(probabilities: np.ndarray, starts: np.ndarray, chosen: np.ndarray) -> 
     )
 
 
+def score_each(probabilities: np.ndarray, starts: np.ndarray, answers: np.ndarray) -> Scores:
+    """Score decisions whose options are each taken or not. An answer of NaN marks an option that is not on offer.
+
+    The log-loss is the mean over options. Top-k is whether any of the k likeliest was taken.
+    """
+    firsts, sizes, offered = starts[:-1], np.diff(starts), ~np.isnan(answers)
+    losses = -np.log(np.maximum(np.where(answers > 0, probabilities, 1 - probabilities), SMALLEST_PROBABILITY))
+    counts = np.maximum(np.add.reduceat(offered, firsts, dtype=np.int64), 1)
+    best = np.maximum.reduceat(probabilities * (answers > 0), firsts)
+    above = np.add.reduceat(probabilities * offered > np.repeat(best, sizes), firsts, dtype=np.int64)
+    top1, top3 = (1.0 * ((above < most) & (best > 0)) for most in (1, 3))
+    confidence = np.maximum.reduceat(probabilities * offered, firsts)
+    return Scores(np.add.reduceat(losses * offered, firsts) / counts, top1, top3, confidence)
+
+
 def mean(values: np.ndarray, people: np.ndarray) -> Estimate:
     """The mean over decisions. Pass the difference between two methods for a paired interval."""
     _, person = np.unique(people, return_inverse=True)

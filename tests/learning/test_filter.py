@@ -39,7 +39,7 @@ def problem(kinds, tastes, options, spread, persistence=1.0):
     arguments = jax.tree.map(
         np.float32, (population, stranger, utilities, np.zeros((0, tastes)), Chunk(heads, np.ones((1, *base.shape))))
     )
-    belief, log_chances = jax.jit(filtered, static_argnums=0)(one_of_many, *arguments)
+    belief, log_chances, _ = jax.jit(filtered, static_argnums=0)(one_of_many, *arguments)
     return belief, np.asarray(log_chances), base, loadings, chosen, draw(DRAWS)
 
 

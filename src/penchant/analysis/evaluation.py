@@ -68,6 +68,8 @@ def evaluate(
 def scores_of(model: Model, log: Log, advance: Advance) -> Scores:
     """Of every decision. Those of questions mean nothing."""
     probabilities, _ = model.replay(log, None, advance)
+    if log.answers is not None:
+        return scoring.score_each(probabilities, np.append(0, np.cumsum(log.size)), log.answers)
     return scoring.score(probabilities, np.append(0, np.cumsum(log.size)), np.maximum(log.chosen, 0))
 
 

@@ -11,11 +11,20 @@ from typing import Annotated
 
 import typer
 
-from penchant.cli import clone, demo, evaluate, fit, play, predict, simulate
+from penchant.cli import clone, convert, demo, evaluate, fit, play, predict, simulate
 from penchant.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (demo.demo, fit.fit, predict.predict, evaluate.evaluate, simulate.simulate, clone.clone, play.play):
+for command in (
+    demo.demo,
+    fit.fit,
+    predict.predict,
+    evaluate.evaluate,
+    simulate.simulate,
+    clone.clone,
+    play.play,
+    convert.convert,
+):
     app.command()(command)
 
 

@@ -7,6 +7,7 @@ import penchant
 from penchant.cli.options import (
     MARKS,
     METHOD_NAMES,
+    SWITCHES,
     Alpha,
     Alternate,
     AsJson,
@@ -18,7 +19,7 @@ from penchant.cli.options import (
 )
 
 
-@with_roles(MARKS)
+@with_roles(MARKS, SWITCHES)
 def evaluate(
     log: LogPath,
     method: Annotated[

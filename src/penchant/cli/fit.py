@@ -7,6 +7,7 @@ import penchant
 from penchant.cli.options import (
     MARKS,
     METHOD_NAMES,
+    SWITCHES,
     Alpha,
     Alternate,
     Form,
@@ -18,7 +19,7 @@ from penchant.cli.options import (
 )
 
 
-@with_roles(MARKS)
+@with_roles(MARKS, SWITCHES)
 def fit(
     log: LogPath,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="Where to save the model.")],

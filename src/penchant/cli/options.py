@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import wraps
 from pathlib import Path
@@ -34,7 +34,7 @@ PARTS = {
     "action": "What was done, in a table with a row per decision.",
     "reward": "What the decision brought.",
     "available": "Whether the option was on offer, or the list of allowed actions.",
-    "outcome": "An episode's final result. It is never an input.",
+    "outcome": "An episode's final result. Naming it has fit learn to forecast it.",
 }
 IGNORE = {"ignore": "Leave this out."}
 CODES = IGNORE | {"categorical": "Numbers that are codes."}
@@ -44,12 +44,21 @@ MARKS = CODES | {
 }
 
 
-def with_roles(marks: dict[str, str]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+SWITCHES = {"several": "A decision may take any number of its options."}
+
+
+def with_roles(
+    marks: dict[str, str], switches: Mapping[str, str] = {}
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Give a command a flag for each column role. It receives them as `**roles`."""
 
     def flag(name: str, kind: Any, text: str) -> inspect.Parameter:
         annotation = Annotated[kind, typer.Option(f"--{name}", metavar="COLUMN", help=text)]
         return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+    def switch(name: str, text: str) -> inspect.Parameter:
+        annotation = Annotated[bool, typer.Option(f"--{name}", help=text)]
+        return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=False, annotation=annotation)
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @wraps(command)
@@ -59,6 +68,7 @@ def with_roles(marks: dict[str, str]) -> Callable[[Callable[..., None]], Callabl
         own = list(inspect.signature(command).parameters.values())[:-1]
         own += [flag(name, str | None, text) for name, text in PARTS.items()]
         own += [flag(name, list[str] | None, f"{text} Repeatable.") for name, text in marks.items()]
+        own += [switch(name, text) for name, text in switches.items()]
         flagged.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
         flagged.__annotations__ = {parameter.name: parameter.annotation for parameter in own}
         return flagged

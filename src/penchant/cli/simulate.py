@@ -22,6 +22,9 @@ def simulate(
     like: Annotated[
         Path | None, typer.Option(metavar="LOG", help="In the style of the one person in this log.")
     ] = None,
+    lateness: Annotated[
+        bool, typer.Option("--lateness", help="Add each schedule's total lateness as its outcome.")
+    ] = False,
     env_kwargs: EnvKwargs = None,
     seed: Seed = 0,
 ) -> None:
@@ -39,6 +42,7 @@ def simulate(
         episodes=episodes,
         variant=variant,
         planner=planner,
+        lateness=lateness,
         env_kwargs=keywords_in(env_kwargs),
         seed=seed,
     )

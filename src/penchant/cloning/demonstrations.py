@@ -35,6 +35,8 @@ class Demonstrations:
     def of(cls, log: Log, env: "Env | None") -> "Demonstrations":
         if log.layout != "steps":
             raise InputError(f"{log.name}: cloning needs a row for each step, with its action. For options, use fit.")
+        if log.roles.several:
+            raise InputError(f"{log.name}: a policy takes one action in each step, and this log has lists of them.")
         if not log.answered.any() or not log.features:
             raise InputError(f"{log.name}: cloning needs a step with an action, and a column that was observed.")
         log = log if log.answered.all() else log.take(log.answered)

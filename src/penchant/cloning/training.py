@@ -37,7 +37,7 @@ class Imitation:
     actions: int
     width: int
     noisy: bool
-    in_bulk = False
+    in_bulk = True
 
     def state_shapes(self) -> Shapes:
         return {}

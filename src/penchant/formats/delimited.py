@@ -42,7 +42,11 @@ def read(path: Path, name: str) -> Source:
 
 
 def write(table: pl.DataFrame, path: Path, separator: str) -> None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """Lists are written as JSON. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    for name, kind in table.schema.items():
+        if kind.is_nested():
+            as_json = pl.struct(pl.col(name).alias("v")).struct.json_encode().str.slice(5).str.strip_suffix("}")
+            table = table.with_columns(pl.when(pl.col(name).is_not_null()).then(as_json).alias(name))
     text = pl.col(pl.String)
     risky = text.str.contains(FORMULA) & text.cast(pl.Float64, strict=False).is_null() & (text.str.len_chars() > 1)
     table.with_columns(pl.when(risky).then("'" + text).otherwise(text).name.keep()).write_csv(path, separator=separator)

@@ -80,6 +80,34 @@ class Belief(NamedTuple):
             self.shrinkage + curvature[:, None, None] * outer,
         )
 
+    def absorbed(self, evidence: jax.Array, directions: jax.Array, pulls: jax.Array, curvatures: jax.Array) -> "Belief":
+        """A full Laplace step on several observations at once. `directions` are the covariance times their loadings.
+
+        With S the covariance and M = S + Σ curvature·direction·directionᵀ, the new covariance is S M⁻¹ S, and the mean
+        moves by S M⁻¹ Σ pull·direction. Gaussian elimination of M leaves both behind.
+        """
+        tastes = self.shift.shape[1]
+        identity = jnp.eye(tastes)[:, :, None]
+        covariance, bent = identity - self.shrinkage, directions * curvatures[:, None]
+        middle = covariance + (bent[:, :, None] * directions[:, None]).sum(axis=3)
+        rows = jnp.concatenate([covariance, (directions * pulls[:, None]).sum(axis=2, keepdims=True), middle], axis=2)
+
+        def eliminate(rows: jax.Array, taste: jax.Array) -> tuple[jax.Array, jax.Array]:
+            row = rows[:, taste] * jax.lax.rsqrt(jnp.maximum(rows[:, taste, tastes + 1 + taste], 1e-7))[:, None]
+            return rows - row[:, tastes + 1 :, None] * row[:, None], row[:, : tastes + 1]
+
+        _, halves = jax.lax.scan(eliminate, rows, jnp.arange(tastes))
+        products = (halves[:, :, :tastes, None] * halves[:, :, None]).sum(axis=0)
+        return Belief(self.evidence + evidence, self.shift + products[:, :, tastes], identity - products[:, :, :tastes])
+
+    def described(self, population: Population) -> jax.Array:
+        """Each kind's probability, then the mean and the spread of each taste."""
+        shares, means = jnp.exp(self.log_shares(population)), self.means(population)
+        variances = population.scales**2 * (1 - jnp.moveaxis(jnp.diagonal(self.shrinkage, axis1=1, axis2=2), 1, 2))
+        mean = (shares[:, None] * means).sum(axis=0)
+        variance = (shares[:, None] * (variances + (means - mean) ** 2)).sum(axis=0)
+        return jnp.concatenate([shares, mean, jnp.sqrt(jnp.maximum(variance, 1e-12))])
+
     def relaxed(self, population: Population, answered: jax.Array) -> "Belief":
         """People change: tastes drift back towards the prior, and a person may become another kind."""
         odds = jnp.exp(self.log_shares(population) - population.log_shares)

@@ -1,7 +1,7 @@
 """Encoded decisions, and the fixed-shape chunks in which compiled code takes them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,6 +12,8 @@ PADDING = -1
 CHOSEN, REWARD, NEW_PERSON, NEW_EPISODE, WEIGHT, PERSON, SITUATION = range(7)
 """The columns of a decision's head. Its situation fills the rest."""
 USUAL_WIDTH = 32
+Rows = tuple[Any, ...]
+"""Heads, options and perhaps answers, with the axes (time, lane) first."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,13 @@ class Shape:
     steps: bool
     """Whether the options are the actions of a steps log."""
     widest: int
+    kind: str = "one"
+    """What an answer is: `one` of the options, or `several`."""
+
+    @property
+    def aligned(self) -> bool:
+        """Whether every decision has every action, each in its own place."""
+        return self.steps and self.kind != "one"
 
     @property
     def head(self) -> int:
@@ -57,9 +66,16 @@ class Shape:
     def row(self) -> int:
         return 1 + self.directed + self.option.numbers + self.option.texts
 
+    def parts_of(self, decision: Any) -> Rows:
+        """One decision is its head, its options' rows and, unless one is picked, their answers, end to end."""
+        width = (len(decision) - self.head) // (self.row + (self.kind != "one"))
+        end = self.head + width * self.row
+        parts = decision[: self.head], decision[self.head : end].reshape(width, self.row), decision[end:]
+        return parts[:2] if self.kind == "one" else parts
+
     def width_for(self, options: int) -> int:
         """Option counts are rounded up to a few widths, since each width is compiled."""
-        usual = min(self.widest, USUAL_WIDTH)
+        usual = self.widest if self.aligned else min(self.widest, USUAL_WIDTH)
         if options <= usual:
             return usual
         width = 1 << (options - 1).bit_length()
@@ -71,11 +87,17 @@ class Chunk(NamedTuple):
 
     heads: Any
     options: Any
+    answers: Any = None
+    """(option, time, lane), unless one option is picked: each one's own answer. It is NaN for one not on offer."""
 
     @classmethod
-    def of_rows(cls, heads: Any, options: Any) -> "Chunk":
+    def of_rows(cls, heads: Any, options: Any, answers: Any = None) -> "Chunk":
         """From the order that `Decisions.rows` gives."""
-        return cls(heads.transpose(2, 0, 1), options.transpose(3, 2, 0, 1))
+        return cls(
+            heads.transpose(2, 0, 1),
+            options.transpose(3, 2, 0, 1),
+            None if answers is None else answers.transpose(2, 0, 1),
+        )
 
     @property
     def identity(self) -> Any:
@@ -83,7 +105,7 @@ class Chunk(NamedTuple):
 
     @property
     def offered(self) -> Any:
-        return self.identity > 0
+        return self.identity > 0 if self.answers is None else (self.identity > 0) & (self.answers == self.answers)
 
     @property
     def answered(self) -> Any:
@@ -91,10 +113,14 @@ class Chunk(NamedTuple):
 
     @property
     def picked(self) -> Any:
+        if self.answers is not None:
+            return (self.answers > 0) & self.answered
         return np.arange(self.options.shape[1])[:, None, None] == self.heads[CHOSEN]
 
-
-Rows = tuple[np.ndarray, np.ndarray]
+    @property
+    def unforced(self) -> Any:
+        """Answered, when there was another answer to give."""
+        return self.answered & (self.offered.sum(axis=0) > (self.answers is None))
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,22 +135,20 @@ class Decisions:
     starts: np.ndarray
     """Per person: the index of their first decision."""
     lengths: np.ndarray
+    answers: np.ndarray | None = None
+    """Unless one option is picked: the answer of each option of each decision, end to end, then one of padding."""
 
     @classmethod
     def of_one(cls, shape: Shape, decision: np.ndarray) -> "Decisions":
-        """From a head and its options' rows, end to end."""
-        heads, options = decision[None, : shape.head], decision[shape.head :].reshape(-1, shape.row)
-        zero = np.zeros(1, int)
-        return cls(shape, heads, options, zero, zero + np.count_nonzero(options[:, 0]), zero, zero + 1)
+        (head, options), zero = shape.parts_of(decision), np.zeros(1, int)
+        return cls(shape, head[None], options, zero, zero + np.count_nonzero(options[:, 0]), zero, zero + 1)
 
     @cached_property
     def count(self) -> float:
         return float(self.heads[self.index(), WEIGHT].sum(dtype=np.float64))
 
     def of_people(self, people: np.ndarray) -> "Decisions":
-        return Decisions(
-            self.shape, self.heads, self.options, self.first, self.size, self.starts[people], self.lengths[people]
-        )
+        return replace(self, starts=self.starts[people], lengths=self.lengths[people])
 
     def index(self) -> np.ndarray:
         """Every decision of these people, person after person."""
@@ -136,7 +160,13 @@ class Decisions:
         size = self.size[index][..., None]
         place = np.arange(self.shape.width_for(int(size.max())))
         entries = np.where(place < size, self.first[index][..., None] + place, PADDING)
-        return self.heads.take(index, axis=0), self.options.take(entries, axis=0)
+        rows = self.heads.take(index, axis=0), self.options.take(entries, axis=0)
+        if self.answers is None:
+            return rows
+        return *rows, self.answers.take(np.where(place < size, self.answers_from(index)[..., None] + place, PADDING))
+
+    def answers_from(self, index: np.ndarray) -> np.ndarray:
+        return index * self.shape.widest if self.shape.aligned else self.first[index]
 
     def stream(self, length: int, lanes: int, rng: np.random.Generator) -> Iterator[Rows]:
         """Chunks without end. People are shuffled into a ring, which the lanes walk round, evenly spaced."""

@@ -8,8 +8,8 @@ import jax.numpy as jnp
 
 from penchant.learning.chunks import Chunk
 from penchant.learning.inputs import Inputs
-from penchant.learning.layers import dense, hot, leading, log_softmax, merged, stacked
-from penchant.learning.losses import renyi
+from penchant.learning.layers import dense, hot, merged, stacked
+from penchant.learning.losses import divergence, predicted, two_sided
 from penchant.learning.network import BASE_OUTPUT, HIDDEN, INNER, Network, directed_terms
 from penchant.learning.weights import Prior, Weights
 
@@ -30,8 +30,8 @@ class Scored:
         return self.network.scores(weights, inputs, context)[0] + self._linear_terms(weights, inputs, context, about)
 
     def losses(self, weights: Weights, inputs: Inputs, about: jax.Array, chunk: Chunk) -> jax.Array:
-        log_chances = log_softmax(self.logits(weights, inputs, about, chunk), chunk.offered)
-        return renyi(log_chances, chunk.picked, chunk.offered, self.alpha, self.smoothing)
+        logits = self.logits(weights, inputs, about, chunk) + weights.arrays.get("answers.usual", 0)
+        return divergence(predicted(logits, chunk), chunk, self.alpha, self.smoothing)
 
     def _linear_terms(self, weights: Weights, inputs: Inputs, context: jax.Array, about: jax.Array) -> jax.Array:
         """The directed features, and a short path by which the person sets each feature's slope."""
@@ -51,7 +51,7 @@ class Standard(Scored):
 
     def logits(self, weights: Weights, inputs: Inputs, about: jax.Array, chunk: Chunk) -> jax.Array:
         network, named = self.network, self.network.shape.named
-        places = hot(chunk.identity, named)
+        places = hot(inputs.option.codes[0], named)
         features = stacked(chunk.offered[None], inputs.contrasts, inputs.option.levels)
         if network.shape.option.texts:
             features = stacked(
@@ -74,6 +74,8 @@ class Pairwise(Scored):
 
     def logits(self, weights: Weights, inputs: Inputs, about: jax.Array, chunk: Chunk) -> jax.Array:
         shared, own, direct = self._layers(weights, inputs, about)
+        if chunk.answers is not None:
+            return self._leads(weights, shared, own, direct).mean(axis=0)
 
         # One rival at a time, so that memory grows with the options and not with the pairs.
         def add_wins(wins: jax.Array, rival: tuple[jax.Array, ...]) -> tuple[jax.Array, None]:
@@ -84,14 +86,26 @@ class Pairwise(Scored):
         return jax.lax.scan(add_wins, jnp.zeros_like(direct), (own.swapaxes(0, 1), direct, chunk.offered))[0]
 
     def losses(self, weights: Weights, inputs: Inputs, about: jax.Array, chunk: Chunk) -> jax.Array:
-        """The pick against each other option is a win, and each other against the pick a loss."""
-        shared, *options = self._layers(weights, inputs, about)
-        lead, direct = (jnp.where(chunk.picked, each, 0).sum(axis=-3, keepdims=True) - each for each in options)
-        margins = direct + jnp.stack([self._margin(weights, shared + lead), -self._margin(weights, shared - lead)])
-        log_chances = jax.nn.log_sigmoid(jnp.stack([margins, -margins]))
-        right, both = leading(jnp.array([True, False]), 5), leading(jnp.array([True, True]), 5)
-        pairs = renyi(log_chances, right, both, self.alpha, self.smoothing).mean(axis=0)
-        return jnp.where(chunk.offered & ~chunk.picked & chunk.answered, pairs, 0).sum(axis=0)
+        """The pick against each other option is a win, and each other against the pick a loss.
+
+        If several may be taken, one of them stands for the pick. Each option also meets one that is all zeros, which
+        those taken beat and the rest lose to. Its lead over that one is its log-odds.
+        """
+        shared, own, direct = self._layers(weights, inputs, about)
+        picked, alone = chunk.picked, jnp.zeros(())
+        if chunk.answers is not None:
+            own, direct = jnp.broadcast_to(own, (len(own), *picked.shape)), direct + weights.fixed("answers.usual")
+            leads = jnp.where(picked, 1, -1) * self._leads(weights, shared, own, direct)
+            alone = jnp.where(chunk.offered & chunk.answered, two_sided(leads, self.alpha, self.smoothing), 0)
+            alone, turn = alone.mean(axis=0).sum(axis=0), jnp.arange(picked[0].size).reshape(picked[0].shape)
+            picked &= jnp.cumsum(picked, axis=0) == 1 + turn % jnp.maximum(picked.sum(axis=0), 1)
+        lead, direct = (jnp.where(picked, each, 0).sum(axis=-3, keepdims=True) - each for each in (own, direct))
+        pairs = two_sided(self._leads(weights, shared, lead, direct), self.alpha, self.smoothing).mean(axis=0)
+        return alone + jnp.where(chunk.offered & ~chunk.picked & picked.any(axis=0), pairs, 0).sum(axis=0)
+
+    def _leads(self, weights: Weights, shared: jax.Array, lead: jax.Array, direct: jax.Array) -> jax.Array:
+        """The margin of one option over another, judged from each side."""
+        return direct + jnp.stack([self._margin(weights, shared + lead), -self._margin(weights, shared - lead)])
 
     def _layers(self, weights: Weights, inputs: Inputs, about: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
         """The first layer and the direct path are linear, so a pair's is the difference of its options'."""

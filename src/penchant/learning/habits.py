@@ -22,7 +22,9 @@ REWARD_RATES = np.array([1.0, 0.3, 0.0], np.float32)
 """A rate of 0 is a plain mean, since no average moves more slowly than one."""
 REWARD_FADE = np.array([1.0, 0.2], np.float32)
 MOST_OWNED, FEW_SPARES, MANY_SPARES = 48, 1, 24
-MOST_REFERENCES = 8
+MOST_REFERENCES, RAREST = 8, 0.002
+RECENCY = len(FAST) + len(SLOW)
+"""The place, among the inputs about an option, of 1 over the decisions since it was picked."""
 EPISODIC = ("habits.fast", "habits.tries", "habits.rewards", "habits.step")
 
 
@@ -32,10 +34,12 @@ class Habits:
 
     @property
     def owned(self) -> int:
-        return self.shape.named if self.shape.named <= MOST_OWNED else 0
+        return self.shape.named if self.shape.named <= MOST_OWNED or self.shape.aligned else 0
 
     @property
     def spares(self) -> int:
+        if self.shape.aligned:
+            return 0
         return FEW_SPARES if self.owned or not self.shape.recurring else MANY_SPARES
 
     @property
@@ -63,23 +67,31 @@ class Habits:
     def __call__(self, state: Arrays, chunk: Chunk, inputs: Inputs) -> tuple[Arrays, jax.Array, jax.Array]:
         """The state after the chunk, and inputs about the person and about each option from before each decision."""
         levels = inputs.option.levels[: self.references]
-        columns = (chunk.heads[NEW_PERSON], chunk.heads[NEW_EPISODE], chunk.identity, chunk.picked, levels)
+        columns = (
+            chunk.heads[NEW_PERSON],
+            chunk.heads[NEW_EPISODE],
+            chunk.answered,
+            chunk.identity * chunk.offered,
+            chunk.picked,
+            levels,
+        )
         own = {name: state[name] for name in self.state_shapes()}
         own, (before, match) = along_time(self._step, own, (*columns, inputs.reward, inputs.rewarded))
         return own, *self._read(before, match, levels)
 
     def _step(self, state: Arrays, decision: tuple[jax.Array, ...]) -> tuple[Arrays, tuple[Arrays, jax.Array]]:
-        new_person, new_episode, identity, picked, levels, reward, rewarded = decision
+        new_person, new_episode, answered, identity, picked, levels, reward, rewarded = decision
         keep = {name: 1 - (jnp.maximum(new_person, new_episode) if name in EPISODIC else new_person) for name in state}
         before = {name: trace * keep[name] for name, trace in state.items()}
-        answered = picked.any(axis=0)
-        after = self._make_room(before, jnp.where(picked, identity, 0).sum(axis=0))
+        after = self._make_room(before, jnp.where(picked, identity, 0).max(axis=0)) if self.spares else before
         after = self._learn(after, self._match(after, identity), picked, levels, reward, rewarded)
         after = {name: jnp.where(answered, after[name], trace) for name, trace in before.items()}
         return after, (before, self._match(before, identity))
 
     def _match(self, state: Arrays, identity: jax.Array) -> jax.Array:
-        """(slot, option, lane): whether the slot holds the option's traces."""
+        """(slot, option, lane): whether the slot holds the option's traces. Aligned options need just one row."""
+        if self.shape.aligned:
+            return (identity > 0).astype(jnp.float32)[None]
         owners = jnp.broadcast_to(
             np.arange(1, self.owned + 1, dtype=np.float32)[:, None], (self.owned, identity.shape[-1])
         )
@@ -105,8 +117,11 @@ class Habits:
         rewarded: jax.Array,
     ) -> Arrays:
         old = {name.removeprefix("habits."): trace for name, trace in state.items()}
-        pick, offer = (match * picked).sum(axis=1), match.sum(axis=1)
-        shown = (levels[:, None] * match).sum(axis=2)
+        if self.shape.aligned:
+            pick, offer, shown = match[0] * picked, match[0], levels
+        else:
+            pick, offer = (match * picked).sum(axis=1), match.sum(axis=1)
+            shown = (levels[:, None] * match).sum(axis=2)
         picks, offers, tries = old["picks"] + pick, old["offers"] + offer, old["tries"] + pick
         new = {
             "seen": old["seen"] + 1,
@@ -134,7 +149,7 @@ class Habits:
     def _read(self, state: Arrays, match: jax.Array, levels: jax.Array) -> tuple[jax.Array, jax.Array]:
         trace = {name.removeprefix("habits."): values for name, values in state.items()}
         seen, step, picks = trace["seen"], trace["step"], trace["picks"]
-        stickiness = trace["repeats"] / (seen + 1)
+        stickiness = trace["repeats"] / (1 + (seen if self.shape.kind == "one" else picks.sum(axis=(0, 1))))
         slots = stacked(
             trace["fast"],
             trace["slow"],
@@ -145,15 +160,21 @@ class Habits:
             (trace["recency"] == 1) * stickiness,
             trace["rewards"],
         )
+        if self.shape.kind == "several":
+            # An action that is taken once in a hundred steps matters as much as one that is taken in half.
+            rates = stacked(trace["fast"][-1:], trace["slow"], (picks + 0.02) / (trace["offers"] + 1))
+            slots = stacked(slots, jnp.log(rates + RAREST) / 3 + 1, jnp.log(trace["recency"] + RAREST) / 3 + 1)
         known = stacked(jnp.minimum(trace["offers"], 1), jnp.minimum(picks, 1))
-        held = (stacked(slots, known, trace["usual"], trace["taken"])[:, :, None] * match).sum(axis=1)
+        held = stacked(slots, known, trace["usual"], trace["taken"])
+        held = held if self.shape.aligned else (held[:, :, None] * match).sum(axis=1)
         of_options, known, references = jnp.split(held, [len(slots), len(slots) + 2])
         surprises = (levels - references.reshape(2, *levels.shape)) * known[:, None]
         counts = jnp.stack(
             [jnp.log1p(seen) / 2 - 1, jnp.log1p(step) / 2 - 1, 1 / (1 + seen), 1 / (1 + step), stickiness]
         )
         # Options with no numbers of their own, such as actions, are told apart by each other's traces.
-        everything = merged(slots[:, : 0 if self.shape.option.numbers else self.owned])
+        shared = slots[: RECENCY + 1] if self.shape.kind == "several" else slots
+        everything = merged(shared[:, : 0 if self.shape.option.numbers else min(self.owned, MOST_OWNED)])
         return stacked(counts, everything), stacked(of_options, 2 * merged(surprises))
 
 

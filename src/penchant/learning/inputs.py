@@ -35,9 +35,11 @@ def inputs_of(weights: Weights, shape: Shape, chunk: Chunk) -> Inputs:
     if shape.directed and shape.option.gaps:
         option = option._replace(levels=stacked(option.levels, jnp.isnan(directed)))
     directed = _filled(directed)
+    # Actions that keep their places are the same throughout a chunk, so what depends on them is worked out once.
+    actions = jnp.arange(1.0, shape.widest + 1)[None, :, None, None]
     return Inputs(
         situation=_block(chunk.heads[SITUATION:], shape.situation, weights.fixed("situation.knots")),
-        option=option._replace(codes=stacked(chunk.identity[None], option.codes)),
+        option=option._replace(codes=actions if shape.aligned else stacked(chunk.identity[None], option.codes)),
         contrasts=_contrasts(own[: shape.option.numbers], shape.option, weights.fixed("option.spreads"), chunk.offered),
         directed=jnp.concatenate([squash(directed)[:, None], ramps(directed, weights.fixed("directed.knots"))], axis=1),
         reward=squash(_filled(chunk.heads[REWARD])),

@@ -25,6 +25,7 @@ LOADING_OUTPUT = Prior(0.1, start=0.02)
 LOADING_LINEAR = Prior(0.3, start=0.2, pace=4.0, evidence=1.0)
 KIND_SLOPES = Prior(0.5, start=0.3, pace=12.0, evidence=0.1)
 CUES = Prior(0.3, start=0.3, pace=3.0, evidence=2.0)
+PICKS = Prior(0.5, start=0.5)
 INTERACTION = Prior(0.2)
 QUOTES = Prior(0.3, pace=6.0, evidence=5.0)
 CURVES = Prior(1.5, mean=-1.5, pace=3.0, noisy=False)
@@ -57,9 +58,11 @@ class Network:
     def of_event(self, weights: Weights, name: str, inputs: Inputs, picked: jax.Array, width: int) -> jax.Array:
         """A linear layer over what happened at each decision: its situation, its pick and its reward."""
         pick = jnp.where(picked, stacked(inputs.contrasts, inputs.option.levels), 0).sum(axis=1)
-        codes = jnp.where(picked, inputs.option.codes, 0).sum(axis=1)
         total = self.of_situation(weights, name, inputs, stacked(pick, inputs.reward[None]), width)
-        return total + self.of_labels(weights, f"{name}.pick", codes, width, Prior(0.5, start=0.5))
+        if self.shape.kind != "one":
+            return total + _summed(self.of_labels(weights, f"{name}.pick", inputs.option.codes, width, PICKS), picked)
+        codes = jnp.where(picked, inputs.option.codes, 0).sum(axis=1)
+        return total + self.of_labels(weights, f"{name}.pick", codes, width, PICKS)
 
     def context(self, weights: Weights, inputs: Inputs, about_person: jax.Array) -> jax.Array:
         context = jax.nn.hard_silu(self.of_situation(weights, "context", inputs, about_person, self.width))
@@ -83,8 +86,11 @@ class Network:
     def direct_utility(self, weights: Weights, inputs: Inputs, context: jax.Array) -> jax.Array:
         """The part of the base utility that passes by the options' hidden layer."""
         affinity = self.of_labels(weights, "base.context", inputs.option.codes, self.width, INTERACTION)
-        utility = self.linear_path(weights, "base", inputs, 1, BASE_LINEAR)[0] + (affinity * context[:, None]).sum(
-            axis=0
+        utility = self.linear_path(weights, "base", inputs, 1, BASE_LINEAR)[0]
+        utility += (
+            _summed(affinity.swapaxes(0, 1), context)
+            if self.shape.aligned
+            else (affinity * context[:, None]).sum(axis=0)
         )
         return utility + self._quotes(weights, inputs) if self.shape.option.quoted else utility
 
@@ -128,6 +134,13 @@ class Network:
         row = ((key ^ (key >> 15)) * np.uint32(2246822519)) >> (32 - QUOTE_BITS)
         table = weights.learned("base.quotes", (1 << QUOTE_BITS, count), QUOTES)
         return table.ravel()[row * count + leading(np.arange(count, dtype=np.uint32), 4)].sum(axis=0)
+
+
+def _summed(vectors: jax.Array, amounts: jax.Array) -> jax.Array:
+    """Along the second axis of `vectors` and the first of `amounts`. For fixed vectors it is a matrix product."""
+    if vectors.shape[2:] == (1, 1) != amounts.shape[1:]:
+        return jnp.tensordot(vectors[:, :, 0, 0], amounts.astype(jnp.float32), 1)
+    return (vectors * amounts).sum(axis=1)
 
 
 def directed_terms(weights: Weights, inputs: Inputs) -> jax.Array:

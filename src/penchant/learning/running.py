@@ -5,9 +5,9 @@ from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
+from penchant.learning import losses
 from penchant.learning.chunks import NEW_PERSON, PADDING, Chunk, Decisions, Shape, lanes_for
 from penchant.learning.compiling import compiled, compiled_whole
 from penchant.learning.packing import Packing, Shapes
@@ -20,6 +20,15 @@ WORTHWHILE_FILL = 0.1
 POLLS = 600
 
 
+class Ran(NamedTuple):
+    state: Arrays
+    """After the chunk."""
+    prediction: jax.Array
+    """For each option, given only earlier decisions: see `losses.predicted`."""
+    reading: jax.Array
+    """(figure, time, lane): what was believed of the person before each decision."""
+
+
 class Predictor(Protocol):
     """What is run. It must be hashable, and equal predictors share compiled code."""
 
@@ -30,8 +39,8 @@ class Predictor(Protocol):
 
     def state_shapes(self) -> Shapes: ...
 
-    def run(self, weights: Weights, state: Arrays, chunk: Chunk) -> tuple[Arrays, jax.Array]:
-        """The state after the chunk, and each option's log-probability given only earlier decisions."""
+    def run(self, weights: Weights, state: Arrays, chunk: Chunk) -> Ran:
+        """See `Ran`."""
 
 
 class Runner:
@@ -44,7 +53,7 @@ class Runner:
         self.programs = _programs(predictor, packing)
 
     def predict(self, state: Any, decision: np.ndarray) -> list[float]:
-        """One decision is its head and its options' rows, end to end."""
+        """One decision is a vector: see `Shape.parts_of`."""
         chances = self.programs.predict(self.weights, state, decision)
         # The answer takes a few microseconds. Falling asleep on it and being woken takes many times longer.
         for _ in range(POLLS):
@@ -56,15 +65,40 @@ class Runner:
         return self.programs.observe(self.weights, state, decision)
 
     def replay(self, decisions: Decisions, states: np.ndarray | None, advance: Advance) -> np.ndarray:
-        """The probability of each option on offer, in the order of `decisions.index()`.
+        """The probability of each option, in the order of `decisions.index()`.
 
         Given a state for each person, start from those, and overwrite them with the states that they end in.
         """
         sizes = decisions.size[decisions.index()]
-        firsts, probabilities = np.cumsum(sizes) - sizes, np.empty(sizes.sum())
+        probabilities = self._walk(self.programs.replay, decisions, sizes, states, advance)
+        if decisions.answers is None:
+            probabilities /= np.repeat(np.add.reduceat(probabilities, np.cumsum(sizes) - sizes), sizes)
+        return probabilities
+
+    def readings(self, decisions: Decisions, states: np.ndarray | None, advance: Advance) -> np.ndarray:
+        """(decision, figure): what the predictor reads before each decision. `states` are as in `replay`."""
+        count, rows = decisions.lengths.sum(), decisions.rows(np.zeros((1, 1), int))
+        state = np.zeros((self.state_size, 1), np.float32)
+        figures = jax.eval_shape(self.programs.readings, self.weights, state, *rows)[1].shape[0]
+        flat = self._walk(self.programs.readings, decisions, np.full(count, figures), states, advance)
+        return flat.reshape(count, figures)
+
+    def reading(self, state: Any, decision: np.ndarray) -> list[float]:
+        return np.asarray(self.programs.reading(self.weights, state, decision)).tolist()
+
+    def _walk(
+        self,
+        program: Callable[..., Any],
+        decisions: Decisions,
+        sizes: np.ndarray,
+        states: np.ndarray | None,
+        advance: Advance,
+    ) -> np.ndarray:
+        """The first `sizes[i]` figures that the program gives for each decision, end to end."""
+        firsts, figures = np.cumsum(sizes) - sizes, np.empty(sizes.sum())
         before = np.cumsum(decisions.lengths) - decisions.lengths
 
-        def replay_group(group: tuple[np.ndarray, int, int], advance: Advance) -> None:
+        def walk_group(group: tuple[np.ndarray, int, int], advance: Advance) -> None:
             people, length, lanes = group
             lengths, starts, offsets = (
                 np.pad(column[people], (0, lanes - len(people)))
@@ -75,21 +109,19 @@ class Runner:
                 state[:, : len(people)] = states[people].T
             for start in range(0, lengths.max(), length):
                 time = np.arange(start, start + length)[:, None]
-                index = np.where(time < lengths, starts + time, PADDING)
-                heads, options = decisions.rows(index)
-                heads[..., NEW_PERSON] = 0
-                state, chances = self.programs.replay(self.weights, state, heads, options)
-                place = np.arange(options.shape[2])
-                offered = place < decisions.size[index][..., None]
+                rows = decisions.rows(np.where(time < lengths, starts + time, PADDING))
+                rows[0][..., NEW_PERSON] = 0
+                state, given = program(self.weights, state, *rows)
+                place = np.arange(len(given))
+                wanted = place < (sizes.take(offsets + time, mode="clip") * (time < lengths))[..., None]
                 entries = firsts.take(offsets + time, mode="clip")[..., None] + place
-                probabilities[entries[offered]] = np.asarray(chances).transpose(1, 2, 0)[offered]
+                figures[entries[wanted]] = np.asarray(given).transpose(1, 2, 0)[wanted]
                 advance(np.count_nonzero(time < lengths) / len(sizes))
             if states is not None:
                 states[people] = np.asarray(state).T[: len(people)]
 
-        in_threads(replay_group, _groups(decisions), advance)
-        probabilities /= np.repeat(np.add.reduceat(probabilities, firsts), sizes)
-        return probabilities
+        in_threads(walk_group, _groups(decisions), advance)
+        return figures
 
 
 def _groups(decisions: Decisions) -> Iterator[tuple[np.ndarray, int, int]]:
@@ -107,32 +139,29 @@ def _groups(decisions: Decisions) -> Iterator[tuple[np.ndarray, int, int]]:
 
 class _Programs(NamedTuple):
     replay: Callable[..., Any]
+    readings: Callable[..., Any]
     predict: Callable[..., Any]
+    reading: Callable[..., Any]
     observe: Callable[..., Any]
 
 
 @lru_cache(maxsize=64)
 def _programs(predictor: Predictor, packing: Packing) -> _Programs:
     states, shape = Packing.of(predictor.state_shapes()), predictor.shape
-    head, row = shape.head, shape.row
 
-    def replay(
-        weights: jax.Array, state: jax.Array, heads: jax.Array, options: jax.Array
-    ) -> tuple[jax.Array, jax.Array]:
-        after, log_chances = predictor.run(
-            Weights(packing.unpack(weights)), states.unpack(state), Chunk.of_rows(heads, options)
-        )
-        # The floor keeps a possible option from being called impossible by float32's underflow.
-        return states.pack(after, state[:0]), jnp.exp(jnp.maximum(log_chances, -30))
+    def walk(weights: jax.Array, state: jax.Array, *rows: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
+        chunk = Chunk.of_rows(*rows)
+        after, prediction, reading = predictor.run(Weights(packing.unpack(weights)), states.unpack(state), chunk)
+        return states.pack(after, state[:0]), losses.chances(prediction, chunk), reading
 
-    def single(weights: jax.Array, state: jax.Array, decision: jax.Array) -> tuple[jax.Array, jax.Array]:
-        after, chances = replay(
-            weights, state[:, None], decision[None, None, :head], decision[head:].reshape(1, 1, -1, row)
-        )
-        return after[:, 0], chances[:, 0, 0]
+    def single(weights: jax.Array, state: jax.Array, decision: jax.Array) -> list[jax.Array]:
+        rows = (part[None, None] for part in shape.parts_of(decision))
+        return [result.ravel() for result in walk(weights, state[:, None], *rows)]
 
     return _Programs(
-        compiled(replay),
+        compiled(lambda *given: walk(*given)[:2]),
+        compiled(lambda *given: walk(*given)[::2]),
         compiled_whole(lambda *given: single(*given)[1]),
+        compiled_whole(lambda *given: single(*given)[2]),
         compiled_whole(lambda *given: single(*given)[0]),
     )

@@ -10,7 +10,7 @@ from penchant.learning.chunks import NEW_PERSON, Chunk, Decisions, Shape
 from penchant.learning.inputs import Inputs, inputs_of
 from penchant.learning.layers import along_time, hot, merged, stacked
 from penchant.learning.packing import Packing, Shapes
-from penchant.learning.running import Runner
+from penchant.learning.running import Ran, Runner
 from penchant.learning.weights import Arrays, Weights
 
 MOST_NAMED, MOST_CUES = 48, 64
@@ -41,8 +41,8 @@ class Summary:
         cued = merged(inputs.situation.levels[: self._cues, None, None] * named)
         features = stacked(inputs.contrasts, inputs.directed[:, 0], named, cued)
         offered = jnp.maximum(chunk.offered.sum(axis=0), 1)
-        surprise = (features * (chunk.picked - chunk.offered / offered)).sum(axis=1)
-        events = stacked(jnp.ones((1, *offered.shape)), surprise) * (chunk.answered & (offered > 1))
+        surprise = (features * (chunk.picked - chunk.offered * chunk.picked.sum(axis=0) / offered)).sum(axis=1)
+        events = stacked(jnp.ones((1, *offered.shape)), surprise) * chunk.unforced
 
         def step(total: jax.Array, decision: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
             event, new_person = decision
@@ -52,9 +52,9 @@ class Summary:
         total, before = along_time(step, state["summary"], (events, chunk.heads[NEW_PERSON]))
         return {"summary": total}, before[0], before[1:] / jnp.maximum(before[0], 1)
 
-    def run(self, weights: Weights, state: Arrays, chunk: Chunk) -> tuple[Arrays, jax.Array]:
+    def run(self, weights: Weights, state: Arrays, chunk: Chunk) -> Ran:
         """As a predictor that is run only for its state."""
-        return self(state, chunk, inputs_of(weights, self.shape, chunk))[0], jnp.zeros_like(chunk.identity)
+        return Ran(self(state, chunk, inputs_of(weights, self.shape, chunk))[0], 0 * chunk.identity, chunk.heads[:0])
 
     def of_people(self, fixed: Arrays, decisions: Decisions) -> tuple[np.ndarray, np.ndarray]:
         """For each person at the end of their history: how many decisions were summarised, and their mean."""

@@ -1,20 +1,23 @@
 """From a table to a Log: put the decisions in order, and check that they make sense."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from penchant.errors import InputError
-from penchant.log import cells
+from penchant.log import answers, cells
 from penchant.log.log import QUESTION, Log
 from penchant.log.roles import Roles
 from penchant.log.source import Source
 
 MOST_OPTIONS = 10_000
 MOST_FEATURES = 5_000
+MOST_AT_ONCE = 1_000
+NOT_AVAILABLE = "the action taken is not among those available. Add it to the list, or remove the row."
+NONE_AVAILABLE = "no action is available. List at least one, or leave the cell blank to allow all."
 KEY = ("person", "episode", "step")
 
 
@@ -22,12 +25,14 @@ def build(source: Source, roles: Roles, numeric: Collection[str] = ()) -> Log:
     """Features take the type that their cells suggest, unless they are categorical or `numeric`."""
     if source.table.is_empty():
         raise InputError(f"{source.name}: there are no rows. A log needs a header and at least one decision.")
-    roles = roles.resolve(source.table.columns, source.name)
+    forecast, roles = "outcome" in roles.parts, roles.resolve(source.table.columns, source.name)
+    if roles.layout == "steps" and answers.holds_lists(source, roles.parts["action"]):
+        roles = replace(roles, several=True)
     names = roles.features(source.table.columns)
     if len(names) > MOST_FEATURES:
         raise InputError(f"{source.name}: {len(names):,} features, where the limit is {MOST_FEATURES:,}. Drop some.")
     rows = _Rows(source, roles)
-    offers = _options(rows) if roles.layout == "options" else _actions(rows)
+    offers = (_options if roles.layout == "options" else _several_actions if roles.several else _actions)(rows)
     if offers.size.max() > MOST_OPTIONS:
         raise source.error(
             offers.lead[offers.size.argmax()],
@@ -38,7 +43,12 @@ def build(source: Source, roles: Roles, numeric: Collection[str] = ()) -> Log:
     if "reward" in roles.parts:
         rewards = cells.numbers(source, roles.parts["reward"]).to_numpy()
         reward = np.where(offers.chosen == QUESTION, np.nan, rewards[offers.lead])
+        if roles.layout == "options" and offers.answers is not None:
+            paid = (offers.answers > 0) & ~np.isnan(rewards[offers.rows])
+            total = np.add.reduceat(np.where(paid, rewards[offers.rows], 0), offers.first)
+            reward = np.where(np.logical_or.reduceat(paid, offers.first), total, np.nan)
     new_person = _changes(rows.ranks["person"][offers.lead])
+    new_episode = new_person | _changes(rows.ranks["episode"][offers.lead])
 
     def feature(name: str) -> pl.Series:
         return (
@@ -50,7 +60,7 @@ def build(source: Source, roles: Roles, numeric: Collection[str] = ()) -> Log:
         roles=roles,
         keys=rows.keys(offers.lead, new_person),
         new_person=new_person,
-        new_episode=new_person | _changes(rows.ranks["episode"][offers.lead]),
+        new_episode=new_episode,
         first=offers.first,
         size=offers.size,
         chosen=offers.chosen,
@@ -58,6 +68,8 @@ def build(source: Source, roles: Roles, numeric: Collection[str] = ()) -> Log:
         labels=offers.labels,
         option=offers.option,
         features={name: feature(name).gather(offers.rows) for name in names},
+        answers=offers.answers,
+        outcome=_outcomes(source, roles.parts["outcome"], rows, new_episode) if forecast else None,
     )
 
 
@@ -70,13 +82,14 @@ class _Offers:
     chosen: np.ndarray
     labels: pl.Series
     option: np.ndarray
+    answers: np.ndarray | None = None
 
 
 class _Rows:
     """The source's rows, ranked by person, episode and step."""
 
     def __init__(self, source: Source, roles: Roles) -> None:
-        self.source, self.parts = source, roles.parts
+        self.source, self.parts, self.several = source, roles.parts, roles.several
         height = source.table.height
         self.ranks: dict[str, np.ndarray] = {
             "person": np.zeros(height, np.int32),
@@ -100,6 +113,15 @@ class _Rows:
 
     def decision_starts(self, order: np.ndarray) -> np.ndarray:
         return np.logical_or.reduce([_changes(rank[order]) for rank in self.ranks.values()])
+
+    def steps_in_order(self) -> np.ndarray:
+        order = self.in_order()
+        problem = (
+            "this decision appears twice. "
+            "Remove the repeat, or name the columns that tell decisions apart with --person, --episode and --step."
+        )
+        self.refuse_any(~self.decision_starts(order), order, problem)
+        return order
 
     def keys(self, lead: np.ndarray, new_person: np.ndarray) -> pl.DataFrame:
         count = np.arange(len(lead))
@@ -145,41 +167,36 @@ def _options(rows: _Rows) -> _Offers:
     marked = np.bincount(decision, ~np.isnan(marks) & offered)
     column = parts["chosen"]
     rows.refuse_any(
-        picked & (picks > 1)[decision],
+        picked & (picks > 1)[decision] & (not rows.several),
         order,
-        f"more than one option is chosen in this decision. Mark exactly one in {column!r}.",
+        f"more than one option is chosen in this decision. Mark exactly one in {column!r}, or pass --several.",
     )
     rows.refuse_any(
         picked & ~offered, order, "the chosen option is not available. Mark it available, or remove the decision."
     )
     rows.refuse_any(size == 0, order[starts], "no option is available in this decision. Remove it.")
     rows.refuse_any(
-        (picks == 0) & (marked > 0),
+        (picks == 0) & (marked > 0) & (not rows.several),
         order[starts],
         f"no option is chosen in this decision. Mark one in {column!r}, or leave all blank to ask for a prediction.",
     )
 
-    order, decision, picked = order[offered], decision[offered], np.flatnonzero(picked[offered])
+    order, decision, picked = order[offered], decision[offered], picked[offered]
     first, chosen = np.cumsum(size) - size, np.full(len(size), QUESTION, np.int32)
+    if rows.several:
+        chosen[marked > 0] = 0
+        return _Offers(order, order[first], first, size, chosen, labels, option[offered], picked.astype(np.float32))
+    picked = np.flatnonzero(picked)
     chosen[decision[picked]] = picked - first[decision[picked]]
     return _Offers(order, order[first + np.maximum(chosen, 0)], first, size, chosen, labels, option[offered])
 
 
 def _actions(rows: _Rows) -> _Offers:
-    order = rows.in_order()
-    problem = (
-        "this decision appears twice. "
-        "Remove the repeat, or name the columns that tell decisions apart with --person, --episode and --step."
-    )
-    rows.refuse_any(~rows.decision_starts(order), order, problem)
-    taken = _action_labels(rows.source, rows.parts["action"]).gather(order)
-    allowed = _allowed(rows.source, rows.parts.get("available")).gather(order)
+    order = rows.steps_in_order()
+    taken = answers.labels(rows.source, rows.parts["action"]).gather(order)
+    allowed = answers.lists(rows.source, rows.parts.get("available")).gather(order)
     lengths = allowed.list.len()
-    rows.refuse_any(
-        (lengths == 0).fill_null(False).to_numpy(),
-        order,
-        "no action is available. List at least one, or leave the cell blank to allow all.",
-    )
+    rows.refuse_any((lengths == 0).fill_null(False).to_numpy(), order, NONE_AVAILABLE)
     named = allowed.drop_nulls().explode().drop_nulls()
     labels, position = cells.factorised(_alike(pl.concat([cells.as_text(taken.drop_nulls()), named]), taken.dtype))
     answered, listed = taken.is_not_null().to_numpy(), lengths.is_not_null().to_numpy()
@@ -194,48 +211,52 @@ def _actions(rows: _Rows) -> _Offers:
     first = np.where(listed, len(labels) + np.cumsum(sizes) - sizes, 0)
     chosen, hits = np.where(listed, QUESTION, action), np.flatnonzero(option == action[owner])
     chosen[owner[hits]] = len(labels) + hits - first[owner[hits]]
-    rows.refuse_any(
-        answered & (chosen == QUESTION),
-        order,
-        "the action taken is not among those available. Add it to the list, or remove the row.",
-    )
+    rows.refuse_any(answered & (chosen == QUESTION), order, NOT_AVAILABLE)
     size = np.where(listed, sizes, len(labels)).astype(np.int32)
     return _Offers(order, order, first, size, chosen, labels, np.r_[np.arange(len(labels)), option].astype(np.int32))
 
 
-def _action_labels(source: Source, column: str) -> pl.Series:
-    several = "Several actions in one step are not supported. Give each step one label."
-    if source.table[column].dtype.is_nested():
-        source.refuse_any(source.table[column].is_not_null(), column, several)
-    taken = cells.tidied(source, column)
-    if source.untyped:
-        taken = taken.replace(["NA", "NaN", "nan", "#N/A"], None)
-        source.refuse_any(taken.str.contains(r"^\[.*\]$"), column, several)
-        values = taken.str.replace(",", ".").cast(pl.Float64, strict=False)
-        if values.count() == taken.count() and not taken.str.contains(r"^0\d").any():
-            taken = values
-    if taken.dtype.is_float():
-        fractional = (taken != taken.round()) | taken.is_infinite()
-        source.refuse_any(fractional, column, "Continuous actions are not supported. Bin them into labels.")
-        return taken.cast(pl.Int64, strict=False)
-    return taken
+def _several_actions(rows: _Rows) -> _Offers:
+    order, column = rows.steps_in_order(), rows.parts["action"]
+    taken, allowed = (answers.lists(rows.source, each).gather(order) for each in (column, rows.parts.get("available")))
+    done, named = (each.explode(empty_as_null=False, keep_nulls=False) for each in (taken, allowed))
+    labels, position = cells.factorised(_alike(pl.concat([done, named]), answers.item_type(rows.source, column, done)))
+    if len(labels) > MOST_AT_ONCE:
+        raise InputError(
+            f"{rows.source.name}: the lists in {column!r} name {len(labels):,} actions, where the limit is "
+            f"{MOST_AT_ONCE:,}. Group them into classes."
+        )
+
+    def marked(lists: pl.Series, positions: np.ndarray) -> np.ndarray:
+        marks = np.zeros((len(order), len(labels)), bool)
+        marks[np.repeat(np.arange(len(order)), lists.list.len().fill_null(0).to_numpy()), positions] = True
+        return marks
+
+    picked, offered = marked(taken, position[: len(done)]), marked(allowed, position[len(done) :])
+    offered[allowed.is_null().to_numpy()] = True
+    rows.refuse_any((picked & ~offered).any(axis=1), order, NOT_AVAILABLE)
+    rows.refuse_any((allowed.list.len() == 0).fill_null(False).to_numpy(), order, NONE_AVAILABLE)
+    size, chosen = np.full(len(order), len(labels), np.int32), np.where(taken.is_null(), QUESTION, 0).astype(np.int32)
+    own = np.where(offered, picked, np.float32(np.nan)).ravel()
+    # As with one action, the first run of `option` is for the decisions that list none.
+    first, option = np.where(allowed.is_null(), 0, len(labels)), np.tile(np.arange(len(labels), dtype=np.int32), 2)
+    return _Offers(order, order, first, size, chosen, labels, option, own)
 
 
-def _allowed(source: Source, column: str | None) -> pl.Series:
-    """Each step's allowed actions as lists of text. In text, they are separated by commas, semicolons or bars."""
-    lists = pl.List(pl.String)
-    if column is None or source.table[column].count() == 0:
-        return pl.repeat(None, source.table.height, dtype=lists, eager=True)
-    allowed = source.table[column]
-    if not isinstance(allowed.dtype, pl.List | pl.Array):
-        text = cells.as_text(cells.tidied(source, column))
-        # NumPy prints its arrays with nothing but spaces between the items.
-        text = text.str.replace_all(r"""(['"]) +(['"])""", "$1,$2")
-        text = text.zip_with(~text.str.contains(r"^\[[-\d ]*\]$").fill_null(False), text.str.replace_all(" ", ","))
-        allowed = text.str.extract_all(r"[^,;|\[\]]+")
-    item = pl.element().str.strip_chars(" '\"")
-    whole = allowed.dtype.inner.is_float()  # type: ignore[attr-defined]
-    return allowed.cast(pl.List(pl.Int64) if whole else lists).cast(lists).list.eval(item.filter(item != ""))
+def _outcomes(source: Source, column: str, rows: _Rows, new_episode: np.ndarray) -> np.ndarray:
+    """Each decision's episode's result, which may be written in any or all of its rows."""
+    order = rows.in_order()
+    values = cells.numbers(source, column, "An outcome must be a number, true or false, or yes or no.").to_numpy()[
+        order
+    ]
+    starts = _changes(rows.ranks["person"][order]) | _changes(rows.ranks["episode"][order])
+    results = np.fmax.reduceat(values, np.flatnonzero(starts))
+    rows.refuse_any(
+        values < results[np.cumsum(starts) - 1],
+        order,
+        f"column {column!r} changes within an episode. It must be the final result. Name episodes with --episode.",
+    )
+    return results[np.cumsum(new_episode) - 1]
 
 
 def _alike(text: pl.Series, kind: pl.DataType) -> pl.Series:

@@ -15,19 +15,19 @@ from penchant.log.log import QUESTION, Log
 from penchant.log.roles import Roles, find, plain
 from penchant.log.source import Source
 
+KINDS = {"one": "each decision picks one option", "several": "a decision may take several options"}
 ANSWERS = ("chosen", "action")
 
 
 def build_like(source: Source, remembered: Roles, given: Roles, encoder: Encoder, one_person: bool) -> Log:
     """Columns that the model does not use are not read, so nothing in them can be an error."""
     columns, parts = source.table.columns, dict(given.parts)
+    parts.pop("outcome", None)
     for part, name in remembered.parts.items():
-        optional = (
-            part == "outcome" or (part == "person" and one_person) or (plain(name) == part and part not in ANSWERS)
-        )
+        optional = (part == "person" and one_person) or (plain(name) == part and part not in ANSWERS)
         # A column under the part's own name serves as well, as in a table that `predict` wrote.
         found = find(name, columns) or find(part, columns)
-        if part not in parts and (found or not optional):
+        if part not in (*parts, "outcome") and (found or not optional):
             parts[part] = found or name
     used = {encoder.require(column.name, columns, source.name): column for column in encoder.columns} if columns else {}
     unclaimed = {name for name in columns if name not in parts.values() and name not in used}
@@ -36,26 +36,50 @@ def build_like(source: Source, remembered: Roles, given: Roles, encoder: Encoder
         name for name in unclaimed if name in dropped or plain(name) not in _parts_of(remembered.layout, parts)
     )
     text = tuple(name for name, column in used.items() if isinstance(column, Text))
-    roles = Roles(parts, ignore=ignore, categorical=text)
+    roles = Roles(parts, ignore=ignore, categorical=text, **remembered.switches)
     return build(source, roles, numeric=used.keys() - set(text))
 
 
-def conformed(log: Log, layout: str, encoder: Encoder, actions: pl.Series) -> Log:
+def conformed(log: Log, roles: Roles, encoder: Encoder, actions: pl.Series) -> Log:
+    layout = roles.layout
     if log.layout != layout:
         raise InputError(
             f"{log.name}: this log has the {log.layout} layout, but the model was fitted on the {layout} layout."
         )
+    if log.roles.kind != roles.kind:
+        raise InputError(f"{log.name}: here {KINDS[log.roles.kind]}, but in the model's log {KINDS[roles.kind]}.")
     if encoder.reward and "reward" not in log.roles.parts:
         raise InputError(
             f"{log.name}: there is no column 'reward', which the model was fitted with. "
             "Name it with --reward, or add it, blank where it is not known."
         )
-    return _with_actions(log, actions, encoder.identity) if layout == "steps" else log
+    if layout == "options":
+        return log
+    return (_with_actions if log.answers is None else _with_every_action)(log, actions, encoder.identity)
 
 
 def _parts_of(layout: str, taken: Mapping[str, str]) -> set[str]:
     """The parts that a column may still claim by its name."""
     return {"person", "episode", "step", "available", *(("option",) if layout == "options" else ())} - taken.keys()
+
+
+def _with_every_action(log: Log, actions: pl.Series, identity: Text) -> Log:
+    """Where several may be taken, only the model's actions are predicted. One that a log never names was not taken."""
+    assert log.answers is not None
+    own, place = log.answers.reshape(len(log), len(log.labels)), identity.column(log.labels).astype(np.int64) - 1
+    known = place < len(actions)
+    if (strange := ~known & (own > 0).any(axis=0)).any():
+        message = (
+            f"{log.name}: the model has never seen the action {listed(log.labels.filter(strange))}, so it is left out."
+        )
+        warnings.warn(message, stacklevel=4)
+    answers = np.zeros((len(log), len(actions)), np.float32)
+    answers[log.first > 0] = np.nan
+    answers[:, place[known]] = own[:, known]
+    size, option = np.full(len(log), len(actions)), np.tile(np.arange(len(actions), dtype=np.int32), 2)
+    return replace(
+        log, labels=actions, option=option, first=np.where(log.first > 0, size, 0), size=size, answers=answers.ravel()
+    )
 
 
 def _with_actions(log: Log, actions: pl.Series, identity: Text) -> Log:

@@ -15,7 +15,7 @@ FEWEST_DECISIONS, MOST_DECISIONS = 30, 20_000
 def leaks(log: Log) -> Iterator[str]:
     """A message for each feature that, alone, tells nearly every answer."""
     sample = log.scorable
-    if sample.sum() < FEWEST_DECISIONS:
+    if sample.sum() < FEWEST_DECISIONS or log.answers is not None:
         return
     log = log.take(sample & (np.cumsum(sample) % -(-sample.sum() // MOST_DECISIONS) == 0))
     answers = log.option[log.first + log.chosen]

@@ -35,6 +35,13 @@ class Log:
     option: np.ndarray
     features: dict[str, pl.Series]
     """Floats or text: per entry of `option` in the options layout, per decision in the steps layout."""
+    answers: np.ndarray | None = None
+    """Unless one option is picked: each option's own answer, in the order of `offered`. `chosen` is 0 if known.
+
+    A steps log of this kind lists every action for every decision, with NaN for those that are not on offer.
+    """
+    outcome: np.ndarray | None = None
+    """Per decision, if it was asked for: its episode's final result, or NaN."""
 
     def __len__(self) -> int:
         return len(self.chosen)
@@ -65,7 +72,7 @@ class Log:
 
     @property
     def scorable(self) -> np.ndarray:
-        return self.answered & (self.size > 1)
+        return self.answered & (self.size > (self.answers is None))
 
     @property
     def seen(self) -> np.ndarray:
@@ -84,8 +91,11 @@ class Log:
         if self.layout == "options":
             rows = runs(first, size)
             first, option = np.cumsum(size) - size, option[rows]
+        answers = self.answers
         return replace(
             self,
+            answers=None if answers is None else answers[np.repeat(decisions, self.size)],
+            outcome=None if self.outcome is None else self.outcome[index],
             keys=self.keys[index],
             new_person=np.diff(self.person[index], prepend=-1) > 0,
             new_episode=np.diff(np.cumsum(self.new_episode)[index], prepend=0) > 0,

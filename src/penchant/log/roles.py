@@ -8,6 +8,7 @@ from penchant.errors import InputError, listed, suggestion
 
 PARTS = ("person", "episode", "step", "option", "chosen", "action", "reward", "available", "outcome")
 MARKS = ("ignore", "categorical", "increasing", "decreasing")
+SWITCHES = ("several",)
 OPTIONS_ONLY = ("option", "chosen")
 
 
@@ -27,6 +28,7 @@ class RoleKeywords(TypedDict, total=False):
     categorical: str | Sequence[str] | None
     increasing: str | Sequence[str] | None
     decreasing: str | Sequence[str] | None
+    several: bool
 
 
 def plain(name: str) -> str:
@@ -50,21 +52,33 @@ class Roles:
     categorical: tuple[str, ...] = ()
     increasing: tuple[str, ...] = ()
     decreasing: tuple[str, ...] = ()
+    several: bool = False
+    """Whether a decision may take any number of its options."""
 
     @classmethod
     def from_keywords(cls, keywords: Mapping[str, Any]) -> "Roles":
-        for name in keywords.keys() - {*PARTS, *MARKS}:
-            raise TypeError(f"Unknown keyword {name!r}.{suggestion(name, PARTS + MARKS)}")
+        for name in keywords.keys() - {*PARTS, *MARKS, *SWITCHES}:
+            raise TypeError(f"Unknown keyword {name!r}.{suggestion(name, PARTS + MARKS + SWITCHES)}")
         given = {name: value for name, value in keywords.items() if value}
-        marks = {
+        marks: dict[str, Any] = {
             mark: (given[mark],) if isinstance(given[mark], str) else tuple(given[mark])
             for mark in MARKS
             if mark in given
         }
-        return cls({part: given[part] for part in PARTS if part in given}, **marks)
+        switches: dict[str, Any] = {switch: switch in given for switch in SWITCHES}
+        return cls({part: given[part] for part in PARTS if part in given}, **marks, **switches)
 
     def keywords(self) -> dict[str, Any]:
-        return {**self.parts, **{mark: list(getattr(self, mark)) for mark in MARKS}}
+        return {**self.parts, **{mark: list(getattr(self, mark)) for mark in MARKS}, **self.switches}
+
+    @property
+    def switches(self) -> dict[str, Any]:
+        return {switch: getattr(self, switch) for switch in SWITCHES}
+
+    @property
+    def kind(self) -> str:
+        """What an answer is: `one` of the options, or `several`."""
+        return "several" if self.several else "one"
 
     @property
     def layout(self) -> str:
@@ -86,7 +100,7 @@ class Roles:
                 )
             return column
 
-        marks = {mark: tuple(column_for(name, mark) for name in getattr(self, mark)) for mark in MARKS}
+        marks: dict[str, Any] = {mark: tuple(column_for(name, mark) for name in getattr(self, mark)) for mark in MARKS}
         parts = {part: column_for(name, part) for part, name in self.parts.items()}
         claimed = {*parts.values(), *marks["ignore"]}
         free = [column for column in columns if column not in claimed]

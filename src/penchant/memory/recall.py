@@ -19,7 +19,7 @@ from penchant.memory.retrieval import Found
 from penchant.memory.schemas import network_of
 from penchant.memory.vocabulary import Vocabulary
 
-LEAST_DOUBT, MOST_DOUBT, REPEATS_PER_CONTEST = 0.1, 4.0, 20
+LEAST_DOUBT, MOST_DOUBT = 0.1, 4.0
 """Schemas weigh as much as so many matching episodes: few if a variable is never contested, more if it often is."""
 EFFORT, SMALL_MEMORY = 4000, 1000
 MOST_CELLS, NEGLIGIBLE = 1 << 21, 1e-9
@@ -118,9 +118,8 @@ class Recaller:
         }
 
     def _doubt(self, name: str) -> float:
-        repeats = self.tree.count(self.tree.root) - self.tree.distinct(self.tree.root)
         contests = self.contested[name]
-        return LEAST_DOUBT + MOST_DOUBT * contests / (contests + repeats / REPEATS_PER_CONTEST + 2)
+        return LEAST_DOUBT + MOST_DOUBT * contests / (contests + 2)
 
 
 def _is_gap(value: Any) -> bool:

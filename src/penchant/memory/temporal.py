@@ -57,8 +57,8 @@ class TemporalMemory:
     def insert(self, log: "Table | Log", **roles: Unpack[RoleKeywords]) -> list[int]:
         """Store a steps log, with a temporal episode starting at every step. Return each step's observation pointer."""
         log = read(log, **roles)
-        if log.layout != "steps" or not log.answered.all():
-            raise InputError(f"{log.name}: a temporal memory learns from a steps log with an action in every row.")
+        if log.layout != "steps" or not log.answered.all() or log.answers is not None:
+            raise InputError(f"{log.name}: a temporal memory learns from a steps log with one action in every row.")
         if missing := [name for name in self.state_columns if name not in log.features]:
             raise InputError(f"{log.name}: there is no state column {listed(missing)}. It has {listed(log.features)}.")
         columns = pl.DataFrame({name: _whole_if_possible(values) for name, values in log.features.items()})

@@ -6,9 +6,10 @@ from penchant.learning import chunks
 from penchant.learning.chunks import Columns, Decisions, Shape
 from penchant.learning.weights import Arrays
 from penchant.log.encoding import Block, Encoder
-from penchant.log.log import Log
+from penchant.log.log import Log, runs
 
 MOST_BINS, BINS_IN_ALL = 8, 256
+STATISTICS = ("situation.knots", "directed.knots", "option.knots", "option.spreads")
 
 
 def shape_of(log: Log, encoder: Encoder) -> Shape:
@@ -33,6 +34,7 @@ def shape_of(log: Log, encoder: Encoder) -> Shape:
         rewarded=encoder.reward is not None,
         steps=log.layout == "steps",
         widest=int(log.size.max()),
+        kind=log.roles.kind,
     )
 
 
@@ -50,9 +52,9 @@ def decisions_of(log: Log, encoder: Encoder, shape: Shape) -> Decisions:
     if log.layout == "options":
         options[:-1, 1:] = own
     starts = np.flatnonzero(log.new_person)
-    return Decisions(
-        shape, heads, options, np.append(log.first, 0), np.append(log.size, 0), starts, np.diff(starts, append=len(log))
-    )
+    first, size, lengths = np.append(log.first, 0), np.append(log.size, 0), np.diff(starts, append=len(log))
+    answers = None if log.answers is None else np.append(log.answers, np.float32(np.nan))
+    return Decisions(shape, heads, options, first, size, starts, lengths, answers)
 
 
 def by_content(decisions: Decisions) -> Decisions:
@@ -66,6 +68,10 @@ def by_content(decisions: Decisions) -> Decisions:
 
     running = np.append(np.uint64(0), np.cumsum(hashes(decisions.options)))
     content = hashes(decisions.heads) + running[decisions.first + decisions.size] - running[decisions.first]
+    if decisions.answers is not None:
+        sizes = decisions.size[:-1]
+        places = runs(0 * sizes, sizes).astype(np.uint64)
+        content[:-1] += np.add.reduceat(_mixed(hashes(decisions.answers[:-1, None]) + places), np.cumsum(sizes) - sizes)
     place = np.arange(decisions.lengths.sum()) - np.repeat(decisions.starts, decisions.lengths)
     order = np.argsort(np.add.reduceat(_mixed(content[:-1] + place.astype(np.uint64)), decisions.starts), kind="stable")
     decisions.heads[:-1, chunks.PERSON] = np.repeat(np.argsort(order), decisions.lengths)
@@ -77,13 +83,25 @@ def statistics_of(decisions: Decisions) -> Arrays:
     shape, options = decisions.shape, decisions.options[:-1]
     directed, own = np.split(options[:, 1:], [shape.directed], axis=1)
     first, size = decisions.first[:-1], decisions.size[:-1]
-    return {
+    return _usual(decisions) | {
         "situation.knots": _knots(decisions.heads[:-1, chunks.SITUATION :][:, : shape.situation.measured]),
         "directed.knots": _knots(directed),
         "option.knots": _knots(own[:, : shape.option.measured]),
         "option.spreads": np.array(
             [_spread(column, first, size) for column in own.T[: shape.option.numbers]], np.float32
         ),
+    }
+
+
+def _usual(decisions: Decisions) -> Arrays:
+    """If several options may be taken: the log-odds of each action, or of any option, from which a network starts."""
+    if decisions.answers is None:
+        return {}
+    answers = decisions.answers[:-1].reshape(-1, decisions.shape.widest if decisions.shape.aligned else 1)
+    return {
+        "answers.usual": np.log(((answers == 1).sum(axis=0) + 0.5) / ((answers == 0).sum(axis=0) + 0.5)).astype(
+            np.float32
+        )[:, None, None]
     }
 
 

@@ -5,7 +5,6 @@ A newcomer is reassigned after every decision. Before their first, each network 
 
 from dataclasses import dataclass
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 
@@ -13,7 +12,9 @@ from penchant.learning import training
 from penchant.learning.chunks import Chunk, Decisions
 from penchant.learning.inputs import inputs_of
 from penchant.learning.layers import leading, log_softmax
+from penchant.learning.losses import mixed
 from penchant.learning.packing import Shapes
+from penchant.learning.running import Ran
 from penchant.learning.summaries import Summary
 from penchant.learning.threads import Advance
 from penchant.learning.weights import Arrays, Weights, under
@@ -44,14 +45,13 @@ class Clusters(PaperMethod):
             learned |= under(f"cluster{cluster}", network, fixed)
         return learned
 
-    def run(self, weights: Weights, state: Arrays, chunk: Chunk) -> tuple[Arrays, jax.Array]:
+    def run(self, weights: Weights, state: Arrays, chunk: Chunk) -> Ran:
         inputs, centroids = inputs_of(weights, self.shape, chunk), weights.fixed("centroids")
         state, seen, summary = Summary(self.shape)(state, chunk, inputs)
         nearest = ((leading(centroids, 4) - summary) ** 2).sum(axis=1).argmin(axis=0)
         clusters = leading(jnp.arange(len(centroids)), 3)
         trust = log_softmax(leading(jnp.log(weights.fixed("shares")), 3), (clusters == nearest) | (seen == 0))
         each = [
-            self.log_chances(weights.under(f"cluster{k}"), inputs, chunk.heads[:0], chunk)
-            for k in range(len(centroids))
+            self.prediction(weights.under(f"cluster{k}"), inputs, chunk.heads[:0], chunk) for k in range(len(centroids))
         ]
-        return state, jax.nn.logsumexp(trust[:, None] + jnp.stack(each), axis=0)
+        return Ran(state, mixed(trust[:, None], jnp.stack(each), chunk), jnp.exp(trust))

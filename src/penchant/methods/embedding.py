@@ -14,6 +14,7 @@ from penchant.learning.chunks import NEW_PERSON, PERSON, Chunk, Decisions
 from penchant.learning.inputs import Inputs, inputs_of
 from penchant.learning.layers import along_time, embed
 from penchant.learning.packing import Shapes
+from penchant.learning.running import Ran
 from penchant.learning.threads import Advance
 from penchant.learning.weights import Arrays, Prior, Weights
 from penchant.methods.paper import Dials, PaperMethod
@@ -62,14 +63,15 @@ class Embedding(PaperMethod):
         mean = learned.pop("embeddings")[:, people].mean(axis=1)
         return learned | {"mean_embedding": mean}
 
-    def run(self, weights: Weights, state: Arrays, chunk: Chunk) -> tuple[Arrays, jax.Array]:
-        def step(state: Arrays, decision: tuple[Chunk, Inputs]) -> tuple[Arrays, jax.Array]:
-            chunk, inputs = jax.tree.map(lambda array: array[..., None, :], decision)
-            state = jax.tree.map(lambda array: array * (1 - chunk.heads[NEW_PERSON, 0]), state)
-            state, log_chances = self.step(weights, state, chunk, inputs)
-            return state, log_chances[:, 0]
+    def run(self, weights: Weights, state: Arrays, chunk: Chunk) -> Ran:
+        def step(state: Arrays, now: Chunk) -> tuple[Arrays, tuple[jax.Array, jax.Array]]:
+            now = jax.tree.map(lambda array: array[..., None, :], now)
+            state = jax.tree.map(lambda array: array * (1 - now.heads[NEW_PERSON, 0]), state)
+            after, prediction = self.step(weights, state, now, inputs_of(weights, self.shape, now))
+            return after, (prediction[:, 0], state["omega"])
 
-        return along_time(step, state, (chunk, inputs_of(weights, self.shape, chunk)))
+        state, results = along_time(step, state, chunk)
+        return Ran(state, *results)
 
     def step(self, weights: Weights, state: Arrays, chunk: Chunk, inputs: Inputs) -> tuple[Arrays, jax.Array]:
         """Predict a chunk of one decision, then descend its loss."""
@@ -80,8 +82,8 @@ class Embedding(PaperMethod):
             return self.head.losses(weights, inputs, about, chunk).sum(), (after, about)
 
         gradient, (after, about) = jax.grad(loss, has_aux=True)(state["omega"])
-        unforced = (chunk.answered & (chunk.offered.sum(axis=0) > 1))[0]
+        unforced = chunk.unforced[0]
         move = jnp.where(unforced, -weights.fixed("step_size") * gradient, 0)
         omega = jnp.clip(state["omega"] + move, -LARGEST_EMBEDDING, LARGEST_EMBEDDING)
         moved = jnp.where(unforced, jnp.linalg.norm(move, axis=0) + 1e-20, state["moved"])
-        return after | {"omega": omega, "moved": moved}, self.log_chances(weights, inputs, about, chunk)
+        return after | {"omega": omega, "moved": moved}, self.prediction(weights, inputs, about, chunk)

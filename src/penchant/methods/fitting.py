@@ -1,7 +1,8 @@
 """From a log to a fitted model."""
 
 import warnings
-from typing import Any, Unpack
+from dataclasses import replace
+from typing import Any, Unpack, cast
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,7 @@ import polars as pl
 from penchant.errors import InputError, LeakWarning, check_seed
 from penchant.formats.tables import Table, read
 from penchant.learning.chunks import Decisions
+from penchant.learning.outcomes import Forecaster
 from penchant.learning.transitions import action_vectors
 from penchant.learning.weights import Arrays
 from penchant.log.conforming import conformed
@@ -19,9 +21,10 @@ from penchant.log.roles import RoleKeywords
 from penchant.methods import arrays
 from penchant.methods.catalogue import Choice, choices
 from penchant.methods.model import Model
+from penchant.methods.neural import NeuralMethod
 from penchant.methods.pooled import Pooled
 from penchant.methods.recipe import FitKeywords, Recipe
-from penchant.progress import Advance, showing
+from penchant.progress import Advance, part_of, showing
 
 
 def fit(
@@ -43,8 +46,13 @@ def fit(
     if validation is not None and not isinstance(validation, Log):
         validation = read(validation, **roles)
     warn_of_leaks(log)
+    if log.outcome is not None:
+        _check_outcomes(log, chosen[method])
     with showing(f"Fitting {method}", progress) as advance:
-        return fitted(log, chosen[method], seed, advance, validation)
+        if log.outcome is None:
+            return fitted(log, chosen[method], seed, advance, validation)
+        model = fitted(log, chosen[method], seed, part_of(advance, 0.7), validation)
+        return forecasting(model, log, seed, part_of(advance, 0.3))
 
 
 def action_embeddings(
@@ -73,10 +81,35 @@ def fitted(log: Log, choice: Choice, seed: int, advance: Advance, validation: Lo
     encoder, fixed, decisions = _prepared(log)
     method, held = choice.kind.for_data(decisions, choice.recipe), None
     if validation is not None:
-        validation = _answered(conformed(validation, log.layout, encoder, log.labels))
+        validation = _answered(conformed(validation, log.roles, encoder, log.labels))
         held = arrays.by_content(arrays.decisions_of(validation, encoder, method.shape))
     weights = method.fit(fixed, decisions, held, np.random.default_rng(seed), advance)
     return Model(method, weights, encoder, log.roles, tuple(log.labels) if log.layout == "steps" else ())
+
+
+def forecasting(
+    model: Model, log: Log, seed: int, advance: Advance, informed: bool = True, recurrent: bool = False
+) -> Model:
+    """The model, unchanged, with a forecaster of the log's outcomes. If `informed`, it reads the model's belief."""
+    log, method = _answered(log), cast(NeuralMethod, model.method)
+    decisions = arrays.by_content(arrays.decisions_of(log, model.encoder, method.shape))
+    readings = method.runner(dict(model.weights)).readings(decisions, None, part_of(advance, 0.5))
+    results, rng = cast(np.ndarray, log.outcome)[decisions.index()], np.random.default_rng(seed)
+    forecaster = Forecaster.of(method.shape, readings.shape[1] * informed, results, recurrent)
+    fixed = {name: model.weights[name] for name in arrays.STATISTICS}
+    learned = forecaster.fit(fixed, decisions, readings, results, rng, part_of(advance, 0.5))
+    return replace(model, weights={**model.weights, **learned}, forecaster=forecaster)
+
+
+def _check_outcomes(log: Log, choice: Choice) -> None:
+    if not issubclass(choice.kind, NeuralMethod):
+        raise InputError(
+            f"The method {choice.kind.name!r} cannot forecast an outcome. Choose another, or use --ignore."
+        )
+    if np.isnan(cast(np.ndarray, log.outcome)[log.answered]).all():
+        raise InputError(
+            f"{log.name}: column {log.roles.parts['outcome']!r} is blank, so there is no outcome to learn."
+        )
 
 
 def _prepared(log: Log) -> tuple[Encoder, Arrays, Decisions]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from penchant.errors import InputError
 from penchant.learning.chunks import CHOSEN, NEW_EPISODE, PADDING, REWARD, SITUATION, WEIGHT, Decisions, Shape
 from penchant.learning.weights import Arrays
 from penchant.log.log import runs
@@ -30,6 +31,8 @@ class EventMemory(Method):
 
     @classmethod
     def for_data(cls, decisions: Decisions, recipe: Recipe) -> Self:
+        if decisions.shape.kind != "one":
+            raise InputError("The memory method needs each decision to pick one option. Choose another method.")
         return cls(decisions.shape)
 
     def fit(

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,9 @@ import polars as pl
 from penchant import storage
 from penchant.errors import InputError
 from penchant.formats.tables import Table, open_table, read
-from penchant.learning.chunks import NEW_EPISODE, Columns, Shape
+from penchant.learning.chunks import NEW_EPISODE, Columns, Decisions, Shape
+from penchant.learning.outcomes import Forecaster, Forecasting
+from penchant.learning.running import Runner
 from penchant.log import conforming
 from penchant.log.encoding import Encoder
 from penchant.log.log import Log
@@ -20,9 +22,10 @@ from penchant.log.roles import RoleKeywords, Roles
 from penchant.methods.arrays import decisions_of
 from penchant.methods.catalogue import method_named
 from penchant.methods.contract import Method, Running
+from penchant.methods.neural import NeuralMethod
 from penchant.methods.people import People
 from penchant.methods.person import Live, Person
-from penchant.progress import Advance, showing, silent
+from penchant.progress import Advance, part_of, showing, silent
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -35,6 +38,7 @@ class Model:
     roles: Roles
     actions: tuple[Any, ...]
     """The actions of a steps log, as they were typed."""
+    forecaster: Forecaster | None = None
 
     def __repr__(self) -> str:
         return f"Model({self.method.name}, {self.roles.layout} layout, features {self.features})"
@@ -53,7 +57,7 @@ class Model:
         progress: bool = True,
         **roles: Unpack[RoleKeywords],
     ) -> pl.DataFrame:
-        """Each option's probability, given only that person's earlier decisions.
+        """Each option's probability, given only that person's earlier decisions, and any `forecast` of the outcome.
 
         Everyone starts as a stranger, except those in the file `people`. The file `save_people`
         receives everyone as they stand at the end.
@@ -77,10 +81,14 @@ class Model:
         known = self._people(people) if people is not None or keep else None
         log = self._read(table, roles, one_person=False)
         with showing("Predicting", progress) as advance:
+            advance = part_of(advance, 0.5 if self.forecaster else 1)
             probabilities, after = self.replay(log, known, advance)
-        rows = log.keys[np.repeat(np.arange(len(log), dtype=np.uint32), log.size)]
+            keys = log.keys.with_columns(forecast=self.forecasts(log, known, advance)) if self.forecaster else log.keys
+        rows = keys[np.repeat(np.arange(len(log), dtype=np.uint32), log.size)]
         option = log.option if log.layout == "options" else log.option[log.offered()]
-        return rows.with_columns(option=log.labels.gather(option), probability=probabilities), after
+        rows = rows.with_columns(option=log.labels.gather(option), probability=probabilities)
+        rows = rows.select(pl.exclude("forecast"), pl.col("^forecast$"))
+        return rows if log.answers is None else rows.filter(~np.isnan(log.answers)), after
 
     def meet(self, history: "Table | Log | None" = None, **roles: Unpack[RoleKeywords]) -> Person:
         """A stranger or, given a log of one person's decisions, that person as they stand at its end."""
@@ -108,18 +116,29 @@ class Model:
             shape = Shape(**shape | {part: Columns(**shape[part]) for part in ("situation", "option")})
             method = method_named(settings["method"])(**sizes | {"shape": shape})
             encoder, roles = Encoder.from_settings(settings["encoder"]), Roles.from_keywords(settings["roles"])
-            model = cls(method, weights, encoder, roles, tuple(settings["actions"]))
+            forecaster = (saved := settings.get("forecaster")) and Forecaster(**saved | {"shape": shape})
+            model = cls(method, weights, encoder, roles, tuple(settings["actions"]), forecaster)
             _ = model._runner
             return model
 
     def replay(self, log: Log, known: People | None, advance: Advance) -> tuple[np.ndarray, People | None]:
         """The probabilities of a log that has this model's columns and actions."""
+        decisions, states = self._entering(log, known)
+        probabilities = self._runner.replay(decisions, states, advance)
+        return probabilities, None if known is None or states is None else known.after(log, states)
+
+    def forecasts(self, log: Log, known: People | None, advance: Advance) -> np.ndarray:
+        """Before each decision: its episode's expected outcome."""
+        assert self.forecaster is not None
+        return self.forecaster.result(cast(Runner, self._runner).readings(*self._entering(log, known), advance)[:, 0])
+
+    def _entering(self, log: Log, known: People | None) -> tuple[Decisions, np.ndarray | None]:
         decisions = decisions_of(log, self.encoder, self.method.shape)
         if known is None:
-            return self._runner.replay(decisions, None, advance), None
+            return decisions, None
         states, same_episode = known.entering(log)
         decisions.heads[decisions.starts[same_episode], NEW_EPISODE] = 0
-        return self._runner.replay(decisions, states, advance), known.after(log, states)
+        return decisions, states
 
     def _read(self, table: "Table | Log", roles: Mapping[str, Any], one_person: bool) -> Log:
         if isinstance(table, Log):
@@ -128,7 +147,7 @@ class Model:
             log = conforming.build_like(
                 open_table(table), self.roles, Roles.from_keywords(roles), self.encoder, one_person
             )
-        return conforming.conformed(log, self.roles.layout, self.encoder, pl.Series(self.actions))
+        return conforming.conformed(log, self.roles, self.encoder, pl.Series(self.actions))
 
     def _people(self, path: storage.PathLike | None) -> People:
         nobody = People.nobody(self._fingerprint, self._runner.state_size)
@@ -136,11 +155,15 @@ class Model:
 
     @cached_property
     def _runner(self) -> Running:
-        return self.method.runner(dict(self.weights))
+        if self.forecaster is None:
+            return self.method.runner(dict(self.weights))
+        return Runner(Forecasting(cast(NeuralMethod, self.method), self.forecaster), dict(self.weights))
 
     @cached_property
     def _live(self) -> Live:
-        return Live(self._runner, self.method.shape, self.encoder, self.roles, self.actions, self._people(None))
+        return Live(
+            self._runner, self.forecaster, self.method.shape, self.encoder, self.roles, self.actions, self._people(None)
+        )
 
     @cached_property
     def _content(self) -> bytes:
@@ -150,6 +173,7 @@ class Model:
             "encoder": asdict(self.encoder),
             "roles": self.roles.keywords(),
             "actions": self.actions,
+            "forecaster": self.forecaster and asdict(self.forecaster),
         }
         return storage.pack("model", settings, self.weights)
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass, fields
 from typing import Self, TypeVar
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from penchant.learning import training
 from penchant.learning.chunks import Chunk, Decisions
+from penchant.learning.losses import log_loss
 from penchant.learning.network import Network
 from penchant.learning.packing import Shapes
-from penchant.learning.running import Runner
+from penchant.learning.running import Ran, Runner
 from penchant.learning.weights import Arrays, Weights
 from penchant.methods.contract import Method
 from penchant.methods.recipe import Recipe
@@ -62,9 +62,8 @@ class NeuralMethod(Method):
         return {}
 
     @abstractmethod
-    def run(self, weights: Weights, state: Arrays, chunk: Chunk) -> tuple[Arrays, jax.Array]:
-        """The state after the chunk, and each option's log-probability given only earlier decisions."""
+    def run(self, weights: Weights, state: Arrays, chunk: Chunk) -> Ran: ...
 
     def losses(self, weights: Weights, state: Arrays, chunk: Chunk) -> tuple[Arrays, jax.Array]:
-        state, log_chances = self.run(weights, state, chunk)
-        return state, -jnp.where(chunk.picked, log_chances, 0).sum(axis=0)
+        state, prediction, _ = self.run(weights, state, chunk)
+        return state, log_loss(prediction, chunk)

@@ -11,7 +11,8 @@ from penchant.learning import training
 from penchant.learning.chunks import Chunk, Decisions
 from penchant.learning.forms import FORMS, Scored
 from penchant.learning.inputs import Inputs, inputs_of
-from penchant.learning.layers import log_softmax
+from penchant.learning.losses import predicted
+from penchant.learning.running import Ran
 from penchant.learning.threads import Advance
 from penchant.learning.transitions import action_vectors
 from penchant.learning.weights import Arrays, Weights
@@ -59,13 +60,14 @@ class PaperMethod(NeuralMethod):
         """The state after the chunk, and what is known of the person before each decision."""
         return state, chunk.heads[:0]
 
-    def run(self, weights: Weights, state: Arrays, chunk: Chunk) -> tuple[Arrays, jax.Array]:
+    def run(self, weights: Weights, state: Arrays, chunk: Chunk) -> Ran:
         inputs = inputs_of(weights, self.shape, chunk)
         state, about = self.about(weights, state, chunk, inputs)
-        return state, self.log_chances(weights, inputs, about, chunk)
+        return Ran(state, self.prediction(weights, inputs, about, chunk), about)
 
-    def log_chances(self, weights: Weights, inputs: Inputs, about: jax.Array, chunk: Chunk) -> jax.Array:
-        return log_softmax(weights.fixed("sharpness") * self.head.logits(weights, inputs, about, chunk), chunk.offered)
+    def prediction(self, weights: Weights, inputs: Inputs, about: jax.Array, chunk: Chunk) -> jax.Array:
+        logits = self.head.logits(weights, inputs, about, chunk) + weights.arrays.get("answers.usual", 0)
+        return predicted(weights.fixed("sharpness") * logits, chunk)
 
     def losses(self, weights: Weights, state: Arrays, chunk: Chunk) -> tuple[Arrays, jax.Array]:
         inputs = inputs_of(weights, self.shape, chunk)

@@ -1,7 +1,7 @@
 """One person, met live: Python dicts in, probabilities out."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,11 +11,11 @@ from penchant import storage
 from penchant.errors import InputError, listed, suggestion
 from penchant.learning import chunks
 from penchant.learning.chunks import Shape
+from penchant.learning.outcomes import Forecaster
 from penchant.log import cells
 from penchant.log.building import MOST_OPTIONS
 from penchant.log.encoding import Encoder, Number, Text
 from penchant.log.roles import Roles, find
-from penchant.methods.contract import Running
 from penchant.methods.people import People
 
 Row = Mapping[str, Any]
@@ -36,24 +36,31 @@ class Person:
     def predict(self, situation: Situation) -> dict[Any, float]:
         """The probability of each option, or of each action. Nothing changes."""
         live = self._live
-        labels, _, decision = live.encoded(situation)
+        labels, places, decision = live.encoded(situation)
         chances = live.runner.predict(self._state, decision)
-        total = sum(chances[: len(labels)])
-        return {label: chance / total for label, chance in zip(labels, chances, strict=False)}
+        total = sum(chances[: len(labels)]) if live.shape.kind == "one" else 1
+        return {label: chances[place] / total for label, place in zip(labels, places, strict=True)}
 
     def observe(self, situation: Situation, choice: Any, reward: float | None = None) -> None:
-        """Learn from a decision, and from the reward that it brought."""
+        """Learn from a decision, and from the reward that it brought. If several may be taken, `choice` is a list."""
         live = self._live
-        labels, codes, decision = live.encoded(situation)
-        if choice in labels:
-            decision[chunks.CHOSEN] = labels.index(choice)
-        elif (code := live.encoder.identity.code(cells.one_label(choice))) in codes:
-            decision[chunks.CHOSEN] = codes.index(code)
+        labels, places, decision = live.encoded(situation)
+        if live.shape.kind == "one":
+            decision[chunks.CHOSEN] = live.place_of(choice, labels)
         else:
-            raise InputError(f"The choice {choice!r} was not on offer. It must be one of {listed(labels)}.")
+            taken = [choice] if isinstance(choice, str) or not isinstance(choice, Iterable) else choice
+            decision[chunks.CHOSEN] = 0
+            live.shape.parts_of(decision)[2][[places[live.place_of(each, labels)] for each in taken]] = 1
         if reward is not None:
             decision[chunks.REWARD] = live.encoder.encode_reward(_number(reward, "reward"))
         self._state = live.runner.observe(self._state, decision)
+
+    def forecast(self, situation: Situation) -> float:
+        """The episode's expected outcome, before this decision. For an outcome of 0 or 1, it is the chance of 1."""
+        live = self._live
+        if live.forecaster is None:
+            raise InputError("This model forecasts no outcome. Fit it with --outcome, naming the column.")
+        return float(live.forecaster.result(np.array(live.runner.reading(self._state, live.encoded(situation)[2])[0])))
 
     def new_episode(self) -> None:
         """Forget what belongs to the episode, such as its rewards. The belief about the person stays."""
@@ -75,9 +82,17 @@ class Live:
     """What all of a model's people share: how a dict becomes the one array that compiled code takes."""
 
     def __init__(
-        self, runner: Running, shape: Shape, encoder: Encoder, roles: Roles, actions: tuple[Any, ...], nobody: People
+        self,
+        runner: Any,
+        forecaster: Forecaster | None,
+        shape: Shape,
+        encoder: Encoder,
+        roles: Roles,
+        actions: tuple[Any, ...],
+        nobody: People,
     ) -> None:
         self.runner, self.shape, self.encoder, self.nobody = runner, shape, encoder, nobody
+        self.forecaster = forecaster
         self.actions, self.action_codes = actions, list(range(1, len(actions) + 1))
         self.option_key, self.available_key = (roles.parts.get(part, part) for part in ("option", "available"))
         self.readers = [(column.name, column if isinstance(column, Text) else None) for column in encoder.columns]
@@ -90,13 +105,15 @@ class Live:
         if options not in self.blanks:
             if not 0 < options <= MOST_OPTIONS:
                 raise InputError(f"{options:,} options are on offer. There must be from 1 to {MOST_OPTIONS:,}.")
-            blank = np.zeros(self.head + self.row * self.shape.width_for(options), np.float32)
+            blank = np.zeros(
+                self.head + (self.row + (self.shape.kind != "one")) * self.shape.width_for(options), np.float32
+            )
             blank[[chunks.CHOSEN, chunks.REWARD]] = chunks.PADDING, np.nan
             self.blanks[options] = blank
         return self.blanks[options].copy()
 
-    def encoded(self, situation: Any) -> tuple[Sequence[Any], list[int], np.ndarray]:
-        """The labels on offer as the user gave them, their codes, and the decision as a question."""
+    def encoded(self, situation: Any) -> tuple[Sequence[Any], Sequence[int], np.ndarray]:
+        """The labels on offer as the user gave them, their places, and the decision as a question."""
         try:
             rows, labels = self._steps(situation) if self.actions else self._options(situation)
             if not self.names <= rows[0].keys():
@@ -104,7 +121,7 @@ class Live:
         except (AttributeError, TypeError) as error:
             wanted = "one dict of the observation" if self.actions else "a list with a dict for each option"
             raise InputError(f"This model takes {wanted}, and cannot read {situation!r:.80}.") from error
-        decision, identity = self.blank(len(labels)), self.encoder.identity
+        decision, identity = self.blank(1 if self.shape.aligned else len(labels)), self.encoder.identity
         codes = (
             self.action_codes if labels is self.actions else [identity.code(cells.one_label(label)) for label in labels]
         )
@@ -119,9 +136,31 @@ class Live:
             np.array(raw, float).reshape(len(rows), -1), FIRST_ROW if len(rows) > 1 else None
         )
         decision[chunks.SITUATION : self.head] = shared
+        if self.shape.aligned:
+            return self._aligned(labels, codes, decision)
         options = decision[self.head : self.head + self.row * len(codes)].reshape(len(codes), -1)
         options[:, 0], options[:, 1:] = codes, own
-        return labels, codes, decision
+        return labels, range(len(labels)), decision
+
+    def place_of(self, choice: Any, labels: Sequence[Any]) -> int:
+        if isinstance(choice, list | set) or (isinstance(choice, np.ndarray) and choice.ndim):
+            raise InputError(f"The choice is {choice!r:.60}. It must be one of {listed(labels)}.")
+        if choice in labels:
+            return labels.index(choice)
+        code, *codes = (self.encoder.identity.code(cells.one_label(each)) for each in (choice, *labels))
+        if code not in codes:
+            raise InputError(f"The choice {choice!r} was not on offer. It must be one of {listed(labels)}.")
+        return codes.index(code)
+
+    def _aligned(
+        self, labels: Sequence[Any], codes: list[int], decision: np.ndarray
+    ) -> tuple[Sequence[Any], Sequence[int], np.ndarray]:
+        """Every action keeps its place. One that the model has never seen is left out."""
+        known = {label: code - 1 for label, code in zip(labels, codes, strict=True) if code <= len(self.actions)}
+        _, options, answers = self.shape.parts_of(decision)
+        options[:, 0], answers[:] = self.action_codes, np.nan
+        answers[list(known.values())] = 0
+        return list(known), list(known.values()), decision
 
     def _options(self, situation: Sequence[Row]) -> tuple[Sequence[Row], Sequence[Any]]:
         key, available, rows, labels = self.option_key, self.available_key, [], []

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from penchant.learning.chunks import CHOSEN, WEIGHT, Decisions
+from penchant.log.log import runs
 from penchant.methods.contract import Running
 from penchant.progress import silent
 
@@ -29,9 +30,16 @@ def best_sharpness(runner: Running, validation: Decisions) -> tuple[float, float
     validation = validation.of_people(np.flatnonzero(np.cumsum(lengths) - lengths < MOST_VALIDATION))
     index = validation.index()
     sizes, weight = validation.size[index], validation.heads[index, WEIGHT]
-    picks = np.cumsum(sizes) - sizes + np.maximum(validation.heads[index, CHOSEN], 0).astype(int)
-    logits = np.log(runner.replay(validation, None, silent))
-    losses = [-weight @ np.log(softmax(by * logits, sizes)[picks]) for by in SHARPNESS]
+    chances = runner.replay(validation, None, silent)
+    if validation.answers is None:
+        picks = np.cumsum(sizes) - sizes + np.maximum(validation.heads[index, CHOSEN], 0).astype(int)
+        logits = np.log(chances)
+        losses = [-weight @ np.log(softmax(by * logits, sizes)[picks]) for by in SHARPNESS]
+    else:
+        answers = validation.answers[runs(validation.answers_from(index), sizes)]
+        counted = ~np.isnan(answers) & np.repeat(weight > 0, sizes)
+        margins = (np.log(chances / (1 - chances)) * (2 * answers - 1))[counted]
+        losses = [np.logaddexp(0, -by * margins).sum() for by in SHARPNESS]
     return min(losses), SHARPNESS[np.argmin(losses)]
 
 

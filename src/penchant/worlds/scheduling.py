@@ -155,6 +155,12 @@ def schedules(people: int, episodes: int, variant: str, planner: Planner | None,
     return table if episodes > 1 else table.drop("episode")
 
 
+def with_lateness(table: pl.DataFrame) -> pl.DataFrame:
+    """An `outcome` column: by how much each schedule's tasks overran their deadlines, in all."""
+    late = (pl.col("distance") + pl.col("duration") - pl.col("time_left")).clip(0) * pl.col("chosen")
+    return table.with_columns(outcome=late.sum().over(pl.col("^(person|episode)$")))
+
+
 def check_variant(variant: str) -> None:
     if variant not in VARIANTS:
         raise InputError(f"There is no variant {variant!r} of the scheduling world. Choose from {listed(VARIANTS)}.")

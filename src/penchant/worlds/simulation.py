@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from penchant.errors import InputError, check_seed
-from penchant.worlds.scheduling import Planner, schedules
+from penchant.worlds.scheduling import Planner, schedules, with_lateness
 
 if TYPE_CHECKING:
     from penchant.worlds.tasks import Env
@@ -21,12 +21,13 @@ def simulate(
     episodes: int = 1,
     variant: str = "masked",
     planner: Planner | None = None,
+    lateness: bool = False,
     env_kwargs: Mapping[str, Any] | None = None,
     seed: int = 0,
 ) -> pl.DataFrame:
     """A log of `episodes` from each person: 150 schedulers by default, or one expert at a Gymnasium task.
 
-    `variant` and `planner` are for the scheduling world, and `env_kwargs` for Gymnasium.
+    `variant`, `planner` and `lateness` are for the scheduling world, and `env_kwargs` for Gymnasium.
     """
     check_seed(seed)
     if people is None:
@@ -36,9 +37,12 @@ def simulate(
     if world == "scheduling":
         if env_kwargs:
             raise InputError("--env-kwargs is for Gymnasium tasks. The scheduling world takes --variant.")
-        return schedules(people, episodes, variant, planner, seed)
-    if variant != "masked" or planner is not None:
-        raise InputError("--variant and --model are for the scheduling world. A Gymnasium task takes --env-kwargs.")
+        table = schedules(people, episodes, variant, planner, seed)
+        return with_lateness(table) if lateness else table
+    if variant != "masked" or planner is not None or lateness:
+        raise InputError(
+            "--variant, --model and --lateness are for the scheduling world. A Gymnasium task takes --env-kwargs."
+        )
     from penchant.worlds import experts, tasks
 
     env = tasks.make(world, env_kwargs)
