@@ -28,7 +28,7 @@ def run(task: Task, method: str, count: int, epochs: int, seed: int) -> dict:
     shown, start = Demonstrations.of(penchant.read(task.log(count, seed)), env), time.perf_counter()
     examples, sampled = recipes.paper_examples(shown, rng, BALANCES[method]), time.perf_counter()
     weights, trained = recipes.paper_learner(shown, examples, epochs, rng, silent), time.perf_counter()
-    policy = penchant.Policy(shown.inputs, shown.actions, weights, shown.binding)
+    policy = penchant.Policy(shown.inputs, shown.outputs, weights, shown.binding)
     chances = policy.probabilities(dict(zip(policy.columns, shown.rows.T, strict=True)))
     return {"task": task.name, "method": method, "demonstrations": count, "epochs": epochs} | {
         "return": task.score(lambda seen: policy.predict(seen, deterministic=True)[0], seed)[0],

@@ -41,7 +41,11 @@ class Task:
         env = self.make(seed)
         if (tabular := tasks.Tabular.of(env)) is None:
             seeds = experts.episode_seeds(10**6 + seed, self.plays)
-            steps = (step for own in seeds for step in experts.episode(env, lambda seen: int(act(seen).item()), own))
+            steps = (
+                step
+                for own in seeds
+                for step in experts.episode(env, lambda seen: act(seen).reshape(env.action_space.shape)[()], own)
+            )
             return sum(reward for *_, reward in steps) / self.plays, None
         actions = act(np.arange(env.observation_space.n))
         endings = tasks.Tabular(**vars(tabular) | {"reward": 1 - tabular.goes_on})
@@ -83,13 +87,15 @@ def imitation(log: pl.DataFrame, env: tasks.Env, seed: int, form: str) -> Greedy
         numbers = [(rows - centre) / scale]
         return np.hstack({"numbers": numbers, "one-hot": hot, "both": numbers + hot}[form], dtype=float)
 
-    layers = imitating.ask("clone", inputs(shown).tolist(), log["action"].to_list(), int(env.action_space.n), seed)
+    count = int(getattr(env.action_space, "n", 0))
+    layers = imitating.ask("clone", inputs(shown).tolist(), log["action"].to_list(), count, seed)
     layers = [tuple(map(np.array, layer)) for layer in layers]
 
     def act(seen: np.ndarray) -> np.ndarray:
         values = inputs(observations.rows(seen)[0])
         for matrix, bias in layers[:-1]:
             values = np.tanh(values @ matrix + bias)
-        return (values @ layers[-1][0] + layers[-1][1]).argmax(axis=1)
+        values = values @ layers[-1][0] + layers[-1][1]
+        return values.argmax(axis=1) if count else np.clip(values, env.action_space.low, env.action_space.high)
 
     return act

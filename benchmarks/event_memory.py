@@ -119,6 +119,7 @@ def propagation() -> None:
 
 def cloning() -> None:
     """Samples a second through two layers of 32, and one `predict`."""
+    from penchant.cloning.outputs import Labels
     from penchant.cloning.recipes import STRIDE
     from penchant.cloning.training import Examples, Imitation, trained
     from penchant.learning.training import Budget
@@ -130,7 +131,13 @@ def cloning() -> None:
     for batch in (32, 256):
         budget = Budget(5000, batch, 1e-3, STRIDE, plain=True)
         ours = (
-            5000 * batch / seconds(partial(trained, Imitation(16, 1, 4, 32, False), examples, 1e4, budget, rng, silent))
+            5000
+            * batch
+            / seconds(
+                partial(
+                    trained, Imitation(16, 1, Labels(((0, 1, 2, 3),)), 32, False), examples, 1e4, budget, rng, silent
+                )
+            )
         )
         row = {"batch": batch, "samples a second": f"{ours:,.0f}"}
         for name, ready in (("imitation", False), ("imitation with ready batches", True)):

@@ -90,6 +90,28 @@ def baskets(people=40, seed=0):
     return table.with_columns(chosen=table["truth"] > pl.Series(rng.random(table.height))).filter(pl.col("episode") < 2)
 
 
+@cache
+def driving(people=40, seed=0):
+    """Two amounts. The pedal follows the gap with each driver's own gain, and carries on from its last position.
+
+    The wheel swerves one way or the other at random. `truth` is the log-density of what was done.
+    """
+    rng, shape = np.random.default_rng(seed), (people, 50)
+    gap, gain, pedal, truth = rng.normal(size=shape), rng.normal(1, 1, (people, 1)), np.zeros(shape), np.zeros(shape)
+    wheel = 500 + 100 * rng.choice([-1, 1], shape) + 10 * rng.normal(size=shape)
+    for step in range(shape[1]):
+        noise = rng.normal(size=people)
+        pedal[:, step] = 0.6 * pedal[:, step - 1] * (step > 0) + gain[:, 0] * gap[:, step] + 0.3 * noise
+        truth[:, step] = -(noise**2 + (np.abs(wheel[:, step] - 500) / 10 - 10) ** 2) / 2 - np.log(
+            2 * np.pi * 0.3 * 10 * 2
+        )
+    columns = dict(zip(("person", "step"), np.indices(shape), strict=True)) | {"gap": gap, "truth": truth}
+    table = pl.DataFrame(
+        {name: values.ravel() for name, values in (columns | {"pedal": pedal, "wheel": wheel}).items()}
+    )
+    return table.with_columns(action=pl.concat_list("pedal", "wheel")).drop("pedal", "wheel")
+
+
 LOGS = {"options": shopping, "steps": steering}
 
 

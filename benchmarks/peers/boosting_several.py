@@ -9,7 +9,7 @@ from penchant.log.log import Log
 
 SHARED_RATES, OWN_RATES = (1.0, 0.3, 0.05), (0.6, 0.15, 0.02, 0.005, 0.001)
 SETTINGS = {"objective": "binary", "learning_rate": 0.1, "num_leaves": 31, "min_data_in_leaf": 100, "max_bin": 63}
-SETTINGS |= {"feature_fraction": 0.5, "lambda_l2": 10, "verbosity": -1, "force_col_wise": True}
+SETTINGS |= {"feature_fraction": 0.5, "lambda_l2": 10, "verbosity": -1, "force_col_wise": True, "num_threads": 1}
 
 
 def features(log: Log) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -34,7 +34,9 @@ def features(log: Log) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def predicted(learned: Log, checks: Log, scored: Log) -> np.ndarray:
     sets, chances = [features(log) for log in (learned, checks, scored)], []
     for action in range(len(scored.labels)):
-        first, second, third = ((np.hstack([shared, own[:, action]]), done[:, action]) for shared, own, done in sets)
+        first, second, third = (
+            (np.hstack([shared, own[:, action]]), done[:, action].copy()) for shared, own, done in sets
+        )
         data, stop = lightgbm.Dataset(*first), lightgbm.early_stopping(15, verbose=False)
         model = lightgbm.train(SETTINGS, data, 500, [data.create_valid(*second)], callbacks=[stop])
         chances.append(model.predict(third[0]).clip(1e-6, 1 - 1e-6))

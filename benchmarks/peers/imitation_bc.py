@@ -45,10 +45,14 @@ def train(bc, batches):
 
 
 def clone(inputs, actions, count, seed):
-    """Train until the loss on the demonstrations is nearly nothing, or has not fallen for three rounds."""
-    inputs, actions = np.array(inputs, np.float32), np.array(actions)
-    bc, losses = cloner(inputs, actions, spaces.Discrete(count), seed, BATCH), [np.inf]
-    while len(losses) <= MOST_ROUNDS and losses[-1] > 0.005 and np.argmin(losses) >= len(losses) - 3:
+    """Train until the loss on the demonstrations is nearly nothing, or has not fallen for three rounds.
+
+    A `count` of 0 says that actions are amounts.
+    """
+    inputs, actions = np.array(inputs, np.float32), np.array(actions, int if count else np.float32)
+    space = spaces.Discrete(count) if count else spaces.Box(actions.min(axis=0), actions.max(axis=0))
+    bc, losses = cloner(inputs, actions, space, seed, BATCH), [np.inf]
+    while len(losses) <= MOST_ROUNDS and (losses[-1] > 0.005 or not count) and np.argmin(losses) >= len(losses) - 3:
         train(bc, ROUND)
         with torch.no_grad():
             losses.append(-bc.policy.evaluate_actions(torch.tensor(inputs), torch.tensor(actions))[1].mean().item())

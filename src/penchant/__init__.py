@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from penchant.analysis.evaluation import Evaluation as Evaluation
     from penchant.analysis.evaluation import evaluate as evaluate
+    from penchant.analysis.inspection import inspect as inspect
     from penchant.cloning.cloning import clone as clone
     from penchant.cloning.playing import play as play
     from penchant.cloning.policy import Policy as Policy
+    from penchant.cloning.recording import Recorder as Recorder
+    from penchant.density import Density as Density
     from penchant.errors import InputError as InputError
     from penchant.errors import LeakWarning as LeakWarning
     from penchant.formats.converting import convert as convert
@@ -27,6 +30,7 @@ if TYPE_CHECKING:
 
 # JAX and polars take a second to import, so each name is imported when it is first used.
 _HOMES = {
+    "Density": "density",
     "Episode": "memory.episode",
     "Evaluation": "analysis.evaluation",
     "InputError": "errors",
@@ -37,12 +41,14 @@ _HOMES = {
     "Network": "memory.network",
     "Person": "methods.person",
     "Policy": "cloning.policy",
+    "Recorder": "cloning.recording",
     "TemporalMemory": "memory.temporal",
     "action_embeddings": "methods.fitting",
     "clone": "cloning.cloning",
     "convert": "formats.converting",
     "evaluate": "analysis.evaluation",
     "fit": "methods.fitting",
+    "inspect": "analysis.inspection",
     "load": "loading",
     "play": "cloning.playing",
     "read": "formats.tables",

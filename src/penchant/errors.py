@@ -2,7 +2,9 @@
 
 import difflib
 from collections.abc import Iterable
+from importlib import import_module
 from numbers import Integral
+from typing import Any
 
 
 class InputError(ValueError):
@@ -23,6 +25,14 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that proposes the nearest known name, or nothing."""
     nearest = difflib.get_close_matches(name, list(known), n=1)
     return f" Did you mean {nearest[0]!r}?" if nearest else ""
+
+
+def extra(module: str, name: str) -> Any:
+    """A package that only some features need."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise InputError(f"This needs {module}. Install penchant with its extra: penchant[{name}].") from error
 
 
 def check_seed(seed: int) -> None:

@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from typing import ClassVar, Self
 
 import numpy as np
+
+from penchant.density import LEVEL, Density
 
 RESAMPLES = 1000
 CALIBRATION_BINS = 10
@@ -25,20 +28,45 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class Scores:
-    """How each decision was predicted. Ties share their credit, so that option order earns nothing."""
+class Figures:
+    """How each decision was predicted. `means` names those that are reported, with their titles."""
 
+    means: ClassVar[dict[str, str]]
     log_loss: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        each = (np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(parts[0]))
+        return type(parts[0])(*each)
+
+    def take(self, which: np.ndarray) -> Self:
+        return type(self)(*(getattr(self, field.name)[which] for field in fields(self)))
+
+
+@dataclass(frozen=True)
+class Scores(Figures):
+    """Ties share their credit, so that option order earns nothing."""
+
+    means: ClassVar = {"log_loss": "log-loss", "top1": "top-1", "top3": "top-3"}
     top1: np.ndarray
     top3: np.ndarray
     confidence: np.ndarray
 
-    @classmethod
-    def joined(cls, parts: Sequence["Scores"]) -> "Scores":
-        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
-    def take(self, which: np.ndarray) -> "Scores":
-        return Scores(self.log_loss[which], self.top1[which], self.top3[which], self.confidence[which])
+@dataclass(frozen=True)
+class AmountScores(Figures):
+    """The log-loss is minus the log-density. The others are means over the action's dimensions."""
+
+    means: ClassVar = {"log_loss": "log-loss", "squared_error": "squared error", "coverage": "90% coverage"}
+    squared_error: np.ndarray
+    coverage: np.ndarray
+
+    @classmethod
+    def of(cls, density: Density, amounts: np.ndarray) -> "AmountScores":
+        counts = np.maximum((~np.isnan(amounts)).sum(axis=1), 1)
+        covered = np.abs(density.shares_below(amounts) - 0.5) <= LEVEL / 2
+        errors = np.nansum((density.mean - amounts) ** 2, axis=1)
+        return cls(-density.log_density(amounts), errors / counts, covered.sum(axis=1) / counts)
 
 
 def score(probabilities: np.ndarray, starts: np.ndarray, chosen: np.ndarray) -> Scores:
@@ -71,20 +99,24 @@ def score_each(probabilities: np.ndarray, starts: np.ndarray, answers: np.ndarra
     return Scores(np.add.reduceat(losses * offered, firsts) / counts, top1, top3, confidence)
 
 
-def mean(values: np.ndarray, people: np.ndarray) -> Estimate:
+def mean(values: np.ndarray, people: np.ndarray, weights: np.ndarray | float = 1.0) -> Estimate:
     """The mean over decisions. Pass the difference between two methods for a paired interval."""
     _, person = np.unique(people, return_inverse=True)
-    totals = _resampled(np.stack([np.bincount(person, values), np.bincount(person)], axis=1))
+    totals = _resampled(
+        np.stack([np.bincount(person, weights * values), np.bincount(person, weights + 0.0 * person)], axis=1)
+    )
     return _estimate(totals[:, 0] / totals[:, 1])
 
 
-def calibration_error(scores: Scores, people: np.ndarray) -> Estimate:
+def calibration_error(scores: Scores, people: np.ndarray, weights: np.ndarray | float = 1.0) -> Estimate:
     """The mean gap between the top pick's probability and its hit rate, over bins of equal mass."""
     _, person = np.unique(people, return_inverse=True)
     edges = np.quantile(scores.confidence, np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1])
     cell = person * CALIBRATION_BINS + np.searchsorted(edges, scores.confidence)
-    gaps = np.bincount(cell, scores.confidence - scores.top1, (person.max() + 1) * CALIBRATION_BINS)
-    totals = _resampled(np.column_stack([gaps.reshape(-1, CALIBRATION_BINS), np.bincount(person)]))
+    gaps = np.bincount(cell, weights * (scores.confidence - scores.top1), (person.max() + 1) * CALIBRATION_BINS)
+    totals = _resampled(
+        np.column_stack([gaps.reshape(-1, CALIBRATION_BINS), np.bincount(person, weights + 0.0 * person)])
+    )
     bin_gaps = totals[:, :-1] / totals[:, -1:]
     # Absolute gaps are biased upwards under resampling, so the interval comes from how far they can move.
     value, reach = np.abs(bin_gaps[0]).sum(), np.quantile(np.abs(bin_gaps[1:] - bin_gaps[0]).sum(axis=1), 0.95)

@@ -80,7 +80,6 @@ def test_a_file_as_people_save_it(read, text):
         ("step,option,chosen,available\n1,a,1,0\n1,b,0,1\n", "line 2: the chosen option is not available"),
         ("step,action\n1,a\n1,b\n", "line 3: this decision appears twice"),
         ("action,available\na,b|c\n", "line 2: the action taken is not among those available"),
-        ("action\n0.5\n1\n", "Continuous actions"),
         ("step,action\n01/02/2024,a\n02/01/2024,b\n", "days and months cannot be told apart"),
         ("action,x\n" + "".join(f"a,{n}\n" for n in range(30)) + "b,oops\n", "line 32: column 'x' holds 'oops'"),
     ],

@@ -143,7 +143,7 @@ def test_lists_as_people_type_them(cells, labels, taken, tmp_path):
 def test_several_chosen_options_must_be_declared():
     with pytest.raises(InputError, match="--several"):
         penchant.read(baskets())
-    with pytest.raises(InputError, match="pick one option"):
+    with pytest.raises(InputError, match="'memory' cannot learn"):
         penchant.fit(keyboard().drop("truth"), "memory")
 
 

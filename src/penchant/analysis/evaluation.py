@@ -20,9 +20,9 @@ from penchant.methods.fitting import fitted, warn_of_leaks
 from penchant.methods.model import Model
 from penchant.methods.recipe import FitKeywords
 from penchant.progress import Advance, part_of, showing
-from penchant.scoring import Estimate, Scores
+from penchant.scoring import AmountScores, Estimate, Figures, Scores
+from penchant.text import aligned
 
-MEANS = ("log_loss", "top1", "top3")
 SEEN_EDGES = (0, 1, 2, 3, 5, 10, 20, 50, 100, 300, 1000, 10_000)
 
 
@@ -51,7 +51,7 @@ def evaluate(
     warn_of_leaks(log)
     jobs = list(product(kinds, design.splits))
 
-    def run(job: tuple[str, Split], advance: Advance) -> Scores:
+    def run(job: tuple[str, Split], advance: Advance) -> Figures:
         name, split = job
         model = fitted(log.take(split.learned), kinds[name], seed, part_of(advance, 0.9 / len(jobs)))
         scores = scores_of(model, log.take(split.replayed), part_of(advance, 0.1 / len(jobs)))
@@ -61,13 +61,21 @@ def evaluate(
         parts = iter(in_threads(run, jobs, advance))
     index = np.concatenate([np.flatnonzero(split.scored & log.scorable) for split in design.splits])
     order = np.argsort(index)
-    scores = {name: Scores.joined([next(parts) for _ in design.splits]).take(order) for name in kinds}
-    return Evaluation(design.description, scores, log.person[index[order]], log.seen[index[order]])
+    scores = {name: Figures.joined([next(parts) for _ in design.splits]).take(order) for name in kinds}
+    return Evaluation(
+        design.description,
+        scores,
+        log.person[index[order]],
+        log.seen[index[order]],
+        None if log.weight is None else log.weight[index[order]],
+    )
 
 
-def scores_of(model: Model, log: Log, advance: Advance) -> Scores:
+def scores_of(model: Model, log: Log, advance: Advance) -> Figures:
     """Of every decision. Those of questions mean nothing."""
     probabilities, _ = model.replay(log, None, advance)
+    if log.roles.continuous:
+        return AmountScores.of(model.density(probabilities), log.amounts)
     if log.answers is not None:
         return scoring.score_each(probabilities, np.append(0, np.cumsum(log.size)), log.answers)
     return scoring.score(probabilities, np.append(0, np.cumsum(log.size)), np.maximum(log.chosen, 0))
@@ -78,22 +86,30 @@ class Evaluation:
     """Every interval is 95%, from resampling people. Differences are paired."""
 
     held_out: str
-    scores: dict[str, Scores] = field(repr=False)
+    scores: dict[str, Figures] = field(repr=False)
     person: np.ndarray = field(repr=False)
     """Per scored decision: whose it is, and how many of their decisions had been seen."""
     seen: np.ndarray = field(repr=False)
+    weight: np.ndarray | None = field(default=None, repr=False)
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        return np.ones(len(self.person)) if self.weight is None else self.weight
 
     @cached_property
     def summary(self) -> dict[str, dict[str, Estimate]]:
-        """For each method: `log_loss`, `top1`, `top3` and `calibration_error`."""
-        return {name: _measures(scores, self.person) for name, scores in self.scores.items()}
+        """For each method: `log_loss`, `top1`, `top3` and `calibration_error`; or `squared_error` and `coverage`."""
+        return {name: _measures(scores, self.person, self._weights) for name, scores in self.scores.items()}
 
     @cached_property
     def differences(self) -> dict[str, dict[str, Estimate]]:
         """For each method after the first: its figures less the first's."""
         (_, first), *others = self.scores.items()
         return {
-            name: {mean: scoring.mean(getattr(scores, mean) - getattr(first, mean), self.person) for mean in MEANS}
+            name: {
+                mean: scoring.mean(getattr(scores, mean) - getattr(first, mean), self.person, self._weights)
+                for mean in first.means
+            }
             for name, scores in others
         }
 
@@ -108,8 +124,10 @@ class Evaluation:
                 "seen_to": self.seen[band].max(),
                 "decisions": band.sum(),
             }
-            | {mean: getattr(scores, mean)[band].mean() for mean in MEANS}
-            | {"calibration_error": scoring.calibration_error(scores.take(band), np.zeros(band.sum())).value}
+            | {
+                mean: own.value
+                for mean, own in _measures(scores.take(band), np.zeros(band.sum()), self._weights[band]).items()
+            }
             for name, scores in self.scores.items()
             for band in bands
             if band.any()
@@ -134,30 +152,34 @@ class Evaluation:
 
     def __repr__(self) -> str:
         first, people = next(iter(self.scores)), len(np.unique(self.person))
-        rows = [["", "log-loss", "top-1", "top-3", "calibration error"]]
+        titles = self.scores[first].means | {"calibration_error": "calibration error"}
+        rows = [["", *(titles[mean] for mean in self.summary[first])]]
         rows += [[name, *map(format, figures.values())] for name, figures in self.summary.items()]
-        rows += [[f"{name} - {first}", *map(format, gaps.values()), ""] for name, gaps in self.differences.items()]
+        rows += [
+            [f"{name} - {first}", *map(format, gaps.values()), ""][: len(rows[0])]
+            for name, gaps in self.differences.items()
+        ]
         intervals = " Intervals are 95%, over people." if people > 1 else ""
         heading = f"Held out: {self.held_out}. Scored: {len(self.person):,} decisions by {people:,} people.{intervals}"
         return "\n\n".join(
-            [heading, _aligned(rows), "Top-1 (log-loss) by the decisions seen of that person:", self._curve_text()]
+            [
+                heading,
+                aligned(rows),
+                f"{rows[0][2].capitalize()} (log-loss) by the decisions seen of that person:",
+                self._curve_text(),
+            ]
         )
 
     def _curve_text(self) -> str:
         rows = [["seen", *self.scores]]
         for (low, high), band in self.curve.group_by("seen_from", "seen_to", maintain_order=True):
-            figures = (f"{top1:.3f} ({loss:.3f})" for top1, loss in band.select("top1", "log_loss").rows())
+            figures = (f"{top1:.3f} ({loss:.3f})" for top1, loss in band.select(pl.nth(5), "log_loss").rows())
             rows.append([f"{low}" if low == high else f"{low}-{high}", *figures])
-        return _aligned(rows)
+        return aligned(rows)
 
 
-def _measures(scores: Scores, person: np.ndarray) -> dict[str, Estimate]:
-    means = {mean: scoring.mean(getattr(scores, mean), person) for mean in MEANS}
-    return means | {"calibration_error": scoring.calibration_error(scores, person)}
-
-
-def _aligned(rows: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(
-        "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows
-    )
+def _measures(scores: Figures, person: np.ndarray, weights: np.ndarray) -> dict[str, Estimate]:
+    means = {mean: scoring.mean(getattr(scores, mean), person, weights) for mean in scores.means}
+    if isinstance(scores, Scores):
+        means["calibration_error"] = scoring.calibration_error(scores, person, weights)
+    return means

@@ -11,12 +11,14 @@ from typing import Annotated
 
 import typer
 
-from penchant.cli import clone, convert, demo, evaluate, fit, play, predict, simulate
+from penchant.cli import clone, convert, demo, evaluate, fit, inspect, play, predict, simulate
 from penchant.errors import InputError
+from penchant.text import printable
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     demo.demo,
+    inspect.inspect,
     fit.fit,
     predict.predict,
     evaluate.evaluate,
@@ -55,9 +57,9 @@ def main(arguments: list[str] | None = None) -> None:
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}", file=sys.stderr)
+        warnings.showwarning = lambda message, *_, **__: print(f"Warning: {printable(str(message))}", file=sys.stderr)
         try:
             app(arguments, prog_name="penchant")
         except InputError as error:
-            print(f"Error: {error}", file=sys.stderr)
+            print(f"Error: {printable(str(error))}", file=sys.stderr)
             sys.exit(2)

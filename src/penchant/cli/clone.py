@@ -4,10 +4,20 @@ from typing import Annotated, Any
 import typer
 
 import penchant
-from penchant.cli.options import CODES, ActingAs, EnvKwargs, LogPath, Seed, keywords_in, refuse_to_overwrite, with_roles
+from penchant.cli.options import (
+    CODES,
+    SWITCHES,
+    ActingAs,
+    EnvKwargs,
+    LogPath,
+    Seed,
+    keywords_in,
+    refuse_to_overwrite,
+    with_roles,
+)
 
 
-@with_roles(CODES)
+@with_roles(CODES, SWITCHES)
 def clone(
     log: LogPath,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="POLICY", help="Where to save the policy.")],
@@ -25,11 +35,8 @@ def clone(
     """Learn a policy from a steps log of demonstrations, and save it."""
     from penchant.storage import check_writable
 
-    refuse_to_overwrite(output, log)
+    refuse_to_overwrite(output, log, *roles["join"] or ())
     check_writable(output)
-    steps = penchant.read(log, **roles)
-    policy = penchant.clone(steps, env, recipe=recipe, env_kwargs=keywords_in(env_kwargs), seed=seed)
+    policy = penchant.clone(log, env, recipe=recipe, env_kwargs=keywords_in(env_kwargs), seed=seed, **roles)
     (policy if acting_as is None else policy.as_person(acting_as)).save(output)
-    print(
-        f"Cloned a policy from {steps.answered.sum():,} steps in {steps.new_episode.sum():,} episodes. Saved {output}."
-    )
+    print(f"Saved {policy!r} as {output}.")

@@ -34,7 +34,7 @@ def fit(
     """Learn how the people in a log decide, and save the model."""
     from penchant.storage import check_writable
 
-    refuse_to_overwrite(output, log)
+    refuse_to_overwrite(output, log, *roles["join"] or ())
     check_writable(output)
     decisions = penchant.read(log, **roles)
     penchant.fit(decisions, method, form=form, alpha=alpha, smoothing=smoothing, alternate=alternate, seed=seed).save(

@@ -12,7 +12,7 @@ import typer
 
 from penchant.errors import InputError
 
-LogPath = Annotated[Path, typer.Argument(metavar="LOG", help="A CSV or Parquet file of decisions.", readable=False)]
+LogPath = Annotated[Path, typer.Argument(metavar="LOG", help="A table of decisions, or a dataset.", readable=False)]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 Form = Annotated[str, typer.Option(metavar="NAME", help="For the paper's methods: scored, standard or pairwise.")]
 Alpha = Annotated[float, typer.Option(help="For the paper's methods: the order of the Rényi loss.")]
@@ -35,6 +35,7 @@ PARTS = {
     "reward": "What the decision brought.",
     "available": "Whether the option was on offer, or the list of allowed actions.",
     "outcome": "An episode's final result. Naming it has fit learn to forecast it.",
+    "weight": "How much the decision counts, as in a weighted survey.",
 }
 IGNORE = {"ignore": "Leave this out."}
 CODES = IGNORE | {"categorical": "Numbers that are codes."}
@@ -44,7 +45,11 @@ MARKS = CODES | {
 }
 
 
-SWITCHES = {"several": "A decision may take any number of its options."}
+SWITCHES = {
+    "several": "A decision may take any number of its options.",
+    "continuous": "Actions are amounts, even if they are whole numbers.",
+    "compound": "A list in the action has one label for each part, as in MultiDiscrete.",
+}
 
 
 def with_roles(
@@ -52,8 +57,8 @@ def with_roles(
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Give a command a flag for each column role. It receives them as `**roles`."""
 
-    def flag(name: str, kind: Any, text: str) -> inspect.Parameter:
-        annotation = Annotated[kind, typer.Option(f"--{name}", metavar="COLUMN", help=text)]
+    def flag(name: str, kind: Any, text: str, metavar: str = "COLUMN") -> inspect.Parameter:
+        annotation = Annotated[kind, typer.Option(f"--{name}", metavar=metavar, help=text)]
         return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
     def switch(name: str, text: str) -> inspect.Parameter:
@@ -68,6 +73,11 @@ def with_roles(
         own = list(inspect.signature(command).parameters.values())[:-1]
         own += [flag(name, str | None, text) for name, text in PARTS.items()]
         own += [flag(name, list[str] | None, f"{text} Repeatable.") for name, text in marks.items()]
+        own += [
+            flag("wide", list[str] | None, "For a row per decision: the options, as a,b or as 1=a,2=b.", "OPTIONS"),
+            flag("join", list[Path] | None, "A table of facts about people or options. Repeatable.", "TABLE"),
+            flag("sheet", str | None, "The sheet of a workbook.", "NAME"),
+        ]
         own += [switch(name, text) for name, text in switches.items()]
         flagged.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
         flagged.__annotations__ = {parameter.name: parameter.annotation for parameter in own}
@@ -86,6 +96,8 @@ def keywords_in(text: str | None) -> dict[str, Any]:
 def refuse_to_overwrite(target: Path, *others: Path | None) -> None:
     for other in filter(None, others):
         one, two = target.expanduser(), other.expanduser()
+        if two.is_dir() and one.resolve().is_relative_to(two.resolve()) and not any(two.rglob("*.SC2Replay")):
+            raise InputError(f"{target}: this would become part of the input {other}. Write it somewhere else.")
         if one.resolve() == two.resolve() or (one.exists() and two.exists() and one.samefile(two)):
             raise InputError(
                 f"{target}: this command already uses that file, and would overwrite it. Choose another name."

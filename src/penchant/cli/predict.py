@@ -11,7 +11,7 @@ from penchant.cli.options import IGNORE, LogPath, refuse_to_overwrite, with_role
 def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file saved by fit.", readable=False)],
     log: LogPath,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="TABLE", help="A .csv, .tsv or .parquet file.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="TABLE", help="Its extension sets the format.")],
     people: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Start from people saved by an earlier run.")
     ] = None,
@@ -22,14 +22,14 @@ def predict(
     from penchant import storage
     from penchant.formats import tables
 
-    refuse_to_overwrite(output, model, log, people, save_people)
+    refuse_to_overwrite(output, model, log, people, save_people, *roles["join"] or ())
     tables.check_writable(output)
     if save_people:
-        refuse_to_overwrite(save_people, model, log)
+        refuse_to_overwrite(save_people, model, log, *roles["join"] or ())
         storage.check_writable(save_people)
     table, after = penchant.Model.load(model).predict_carrying(log, people, save_people is not None, True, roles)
     # People move on last, so that a run that fails can be repeated without counting its decisions twice.
     tables.write(table, output)
     if save_people and after:
         after.save(save_people)
-    print(f"Wrote {table.height:,} probabilities to {output}.")
+    print(f"Wrote {table.height:,} rows to {output}.")

@@ -10,7 +10,7 @@ from penchant.errors import InputError
 
 def simulate(
     world: Annotated[str, typer.Argument(metavar="WORLD", help="scheduling, or a Gymnasium id such as Taxi-v4.")],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="LOG", help="A .csv, .tsv or .parquet file.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="LOG", help="Its extension sets the format.")],
     people: Annotated[
         int | None, typer.Option(help="How many people: by default 150 schedulers, or one expert.")
     ] = None,

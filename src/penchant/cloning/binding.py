@@ -45,11 +45,3 @@ class Binding:
     def rows(self, observation: Any) -> tuple[np.ndarray, bool]:
         rows, batched = self.observations.rows(observation)
         return rows.take(self.order, axis=1), batched
-
-
-def actions_of(env: "Env") -> list[int]:
-    from gymnasium.spaces import Discrete
-
-    if not isinstance(space := env.action_space, Discrete):
-        raise InputError(f"The environment's actions are {space}. Only Discrete actions can be cloned.")
-    return list(range(space.start, space.start + space.n))

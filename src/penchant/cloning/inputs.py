@@ -41,8 +41,9 @@ class Input:
             low, count = int(known.min()), int(np.ptp(known)) + 1
         if count:
             return cls(name, low, count, low + (count - 1) / 2, max(count / 4, 0.5))
+        # A demonstrator may spend most steps in one spot, and what matters is how they got there.
         number = Number.of(name, values.to_numpy())
-        return cls(name, centre=number.centre, scale=number.scale)
+        return cls(name, centre=number.centre, scale=max(number.scale, float(known.std()) if len(known) else 0))
 
     @cached_property
     def places(self) -> dict[str, int]:
@@ -73,7 +74,7 @@ class Inputs:
 
     def encoded(self, rows: np.ndarray, person: Any = 0) -> tuple[np.ndarray, np.ndarray]:
         """A whole number beyond its column's range takes the nearest code. `person` counts from 1."""
-        centres, scales, lows, counts, firsts = self._arrays
+        centres, scales, lows, counts, firsts = self.arrays
         gaps, codes = np.isnan(rows), np.empty((len(rows), rows.shape[1] + 1), np.int32)
         levels = np.minimum(np.maximum(rows - lows, 0), counts - 1)
         codes[:, 1:] = np.where(gaps, firsts + counts, np.where(counts > 0, firsts + levels, 0))
@@ -82,7 +83,8 @@ class Inputs:
         return np.where(gaps, 0, numbers).astype(np.float32), codes
 
     @cached_property
-    def _arrays(self) -> tuple[np.ndarray, ...]:
+    def arrays(self) -> tuple[np.ndarray, ...]:
+        """Each column's centre, scale, lowest level, count of levels and first code."""
         own = [(each.centre, np.inf if each.labels else each.scale, each.low, each.count) for each in self.columns]
         centres, scales, lows, counts = np.array(own, float).reshape(-1, 4).T
         return centres, scales, lows, counts, np.cumsum(counts + 1) - counts

@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from penchant import storage
 from penchant.cloning import network
-from penchant.cloning.binding import Binding, actions_of
+from penchant.cloning.binding import Binding
 from penchant.cloning.inputs import Input, Inputs
+from penchant.cloning.outputs import Amounts, Outputs, fits_within, outputs_from, outputs_of
 from penchant.errors import InputError, listed, suggestion
 from penchant.log import cells
+from penchant.log.nesting import flattened
 from penchant.log.roles import find
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ class Policy:
     """Get one from `penchant.clone`."""
 
     inputs: Inputs
-    actions: tuple[Any, ...]
+    outputs: Outputs
     weights: Mapping[str, np.ndarray]
     binding: Binding | None = None
     people: tuple[str, ...] = ()
@@ -33,11 +34,16 @@ class Policy:
     rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
 
     def __repr__(self) -> str:
-        return f"Policy(from {listed(self.columns)} to {listed(self.actions)})"
+        return f"Policy(from {listed(self.columns)} to {listed(self.actions) or 'amounts'})"
 
     @property
     def columns(self) -> list[str]:
         return self.inputs.names
+
+    @property
+    def actions(self) -> tuple[Any, ...]:
+        """The labels, part after part. Amounts have none."""
+        return () if isinstance(self.outputs, Amounts) else sum(self.outputs.parts, ())
 
     def predict(
         self,
@@ -48,17 +54,17 @@ class Policy:
         action_masks: Any = None,
     ) -> tuple[Any, None]:
         """An action or, for a batch, an array of them, as in Stable-Baselines3. The policy has no state."""
-        logits, batched = self._logits(observation, action_masks)
-        actions = self._labels[
-            (logits if deterministic else logits + self.rng.gumbel(size=logits.shape)).argmax(axis=1)
-        ]
+        figures, batched = self._figures(observation, action_masks)
+        actions = self.outputs.act(figures, None if deterministic else self.rng)
         return actions if batched else actions[0], None
 
-    def probabilities(self, observation: Any, action_masks: Any = None) -> np.ndarray:
-        """Of each of `actions`, with a row for each observation of a batch."""
-        logits, batched = self._logits(observation, action_masks)
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True), dtype=float)
-        chances = odds / odds.sum(axis=1, keepdims=True)
+    def probabilities(self, observation: Any, action_masks: Any = None) -> Any:
+        """Of each of `actions`, with a row for each observation of a batch. For amounts, a `Density`."""
+        figures, batched = self._figures(observation, action_masks)
+        if isinstance(self.outputs, Amounts):
+            return self.outputs.density(figures if batched else figures[0])
+        odds = (np.exp(own - own.max(axis=1, keepdims=True), dtype=float) for own in self.outputs.split(figures))
+        chances = np.hstack([own / own.sum(axis=1, keepdims=True) for own in odds])
         return chances if batched else chances[0]
 
     def as_person(self, person: object) -> "Policy":
@@ -74,14 +80,20 @@ class Policy:
 
     def for_env(self, env: "Env") -> "Policy":
         """The policy as it takes this environment's own observations."""
-        if strange := set(self.actions) - set(actions_of(env)):
-            raise InputError(f"The environment has no action {listed(strange)}. Its actions are {env.action_space}.")
-        return replace(self, binding=Binding.of(self.columns, env))
+        if not fits_within(self.outputs, theirs := outputs_of(env)):
+            raise InputError(f"The environment has no action like some of the policy's. Its are {env.action_space}.")
+        return replace(self, binding=Binding.of(self.columns, env), outputs=replace(self.outputs, shape=theirs.shape))
+
+    def export(self, path: storage.PathLike) -> None:
+        """Write an ONNX model of the deterministic policy, with its encoding."""
+        from penchant.cloning.exporting import exported
+
+        storage.save(path, exported(self.inputs, self.outputs, self.weights, self.binding, self.acting_as))
 
     def save(self, path: storage.PathLike) -> None:
         settings = {
             "inputs": [asdict(column) for column in self.inputs.columns],
-            "actions": self.actions,
+            "outputs": asdict(self.outputs),
             "binding": self.binding and asdict(self.binding),
             "people": self.people,
             "acting_as": self.acting_as,
@@ -93,19 +105,15 @@ class Policy:
         with storage.opening(path, "policy") as (settings, weights):
             inputs = Inputs(tuple(Input(**own | {"labels": tuple(own["labels"])}) for own in settings["inputs"]))
             binding = settings["binding"] and Binding.from_settings(settings["binding"])
-            policy = cls(inputs, tuple(settings["actions"]), weights, binding, tuple(settings["people"]))
+            policy = cls(inputs, outputs_from(settings["outputs"]), weights, binding, tuple(settings["people"]))
             tried = network.logits(
                 weights, *inputs.encoded(np.full((1, len(inputs.columns)), np.nan), len(policy.people))
             )
-            if tried.shape != (1, len(policy.actions)) or not 0 <= settings["acting_as"] <= len(policy.people):
+            if tried.shape != (1, policy.outputs.size) or not 0 <= settings["acting_as"] <= len(policy.people):
                 raise ValueError("its network does not fit its actions")
             return replace(policy, acting_as=settings["acting_as"])
 
-    @cached_property
-    def _labels(self) -> np.ndarray:
-        return np.array(self.actions)
-
-    def _logits(self, observation: Any, masks: Any) -> tuple[np.ndarray, bool]:
+    def _figures(self, observation: Any, masks: Any) -> tuple[np.ndarray, bool]:
         try:
             rows, batched = self._rows(observation)
         except InputError:
@@ -114,8 +122,12 @@ class Policy:
             raise InputError(
                 f"Cannot read the observation {observation!r:.80} ({error}). The columns are {listed(self.columns)}."
             ) from error
-        logits = network.logits(self.weights, *self.inputs.encoded(rows, self.acting_as))
-        return logits if masks is None else np.where(self._allowed(masks, len(rows)), logits, -np.inf), batched
+        figures = network.logits(self.weights, *self.inputs.encoded(rows, self.acting_as))
+        if masks is not None and isinstance(self.outputs, Amounts):
+            raise InputError("This policy's actions are amounts, which cannot be masked.")
+        return figures if masks is None or isinstance(self.outputs, Amounts) else self.outputs.masked(
+            figures, masks
+        ), batched
 
     def _rows(self, observation: Any) -> tuple[np.ndarray, bool]:
         if hasattr(observation, "columns"):
@@ -135,6 +147,7 @@ class Policy:
         return np.array(list(raw), float).T, batched
 
     def _by_name(self, observation: Mapping[str, Any]) -> list[Any]:
+        observation = flattened(observation) if any(name not in observation for name in self.columns) else observation
         keys = [key for key in observation if isinstance(key, str)]
         for name in (name for name in self.columns if find(name, keys) is None):
             raise InputError(f"The column {name!r} is missing.{suggestion(name, keys)} Give it, as None if unknown.")
@@ -151,14 +164,3 @@ class Policy:
         if values.ndim not in (1, 2) or values.shape[-1] != count:
             raise ValueError(f"it has the shape {values.shape}; to take an environment's own, clone with --env")
         return list(values.T)
-
-    def _allowed(self, masks: Any, rows: int) -> np.ndarray:
-        """A mask has a place for each action or, if they are whole numbers with some never taken, for each number."""
-        masks = np.atleast_2d(np.asarray(masks))
-        if masks.dtype.kind in "biuf" and masks.shape[-1] != len(self.actions) and self._labels.dtype.kind == "i":
-            masks = masks[:, self._labels] if 0 <= min(self.actions) <= max(self.actions) < masks.shape[-1] else masks
-        if masks.dtype.kind not in "biuf" or masks.shape not in ((1, len(self.actions)), (rows, len(self.actions))):
-            raise InputError(f"An action mask has a 0 or 1 for each of {listed(self.actions)}, in that order.")
-        if not masks.any(axis=1).all():
-            raise InputError("An action mask allows no action that the policy knows. Allow at least one.")
-        return masks != 0

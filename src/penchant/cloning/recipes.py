@@ -9,6 +9,7 @@ import polars as pl
 
 from penchant.cloning import network
 from penchant.cloning.demonstrations import Demonstrations
+from penchant.cloning.outputs import Labels
 from penchant.cloning.planning import FREE
 from penchant.cloning.steering import planned_worth
 from penchant.cloning.tracking import corrections
@@ -22,7 +23,11 @@ from penchant.progress import Advance, part_of
 Recipe = Callable[[Demonstrations, np.random.Generator, Advance], Arrays]
 
 STRIDE, BATCH, RATE = 50, 128, 0.01
+CELL = 0.25
+"""The width of a bin of a continuous column, in its standard deviations."""
 IMAGINED_WEIGHT, LEAST_EVIDENCE, EXACT, ATTEMPTS = 0.5, 3000, 1e7, 3
+AMOUNT_EVIDENCE = 3000
+"""An amount that is shown to a fine precision says far more than a label does."""
 PAPER_SAMPLES, PAPER_WIDTH, PAPER_BATCH, PAPER_EPOCHS, PAPER_RATE, PAPER_DECAY = 2000, 32, 256, 300, 1e-3, 1e-4
 
 
@@ -32,6 +37,7 @@ def modern(
     """Every observation in memory is drawn equally often. Where a model can be learned, so is a plan for all others."""
     pointers = _remembered(shown)[1] if balanced else np.arange(len(shown.action))
     rows, action, weight = shown.rows, shown.action, 1 / np.bincount(pointers)[pointers]
+    weight = weight if shown.log.weight is None else weight * shown.log.weight
     grid = shown.on_grid()
     worth = planned_worth(grid, rng) if grid and steering else None
     if grid and worth is not None:
@@ -41,7 +47,7 @@ def modern(
             np.append(action, worth[unseen].argmax(axis=1)),
         )
         weight = np.append(weight, np.full(unseen.sum(), IMAGINED_WEIGHT))
-    elif steering and not any(column.count for column in shown.inputs.columns):
+    elif steering and shown.plain and not any(column.count for column in shown.inputs.columns):
         imagined, steers = corrections(rows, action, ~np.roll(shown.log.new_episode, -1), rng)
         rows, action = np.vstack([rows, imagined]), np.append(action, steers)
         weight = np.append(weight, np.full(len(steers), IMAGINED_WEIGHT * weight.sum() / max(len(steers), 1)))
@@ -50,7 +56,7 @@ def modern(
     steps = STRIDE * int(np.clip(0.8 * size**0.6, 8, max(200, 3 * size / BATCH / STRIDE)))
     objective = _objective(shown, 64 if size <= 200 else 128, noisy=worth is None)
     if grid is None or worth is None:
-        count = max(len(shown.action), LEAST_EVIDENCE)
+        count = max(len(shown.action), LEAST_EVIDENCE) * (1 if isinstance(shown.outputs, Labels) else AMOUNT_EVIDENCE)
         return trained(objective, examples, count, Budget(steps, BATCH, RATE, STRIDE), rng, advance)
 
     # A plan is only as good as its weakest step, so study goes on until every clear-cut state is right.
@@ -89,7 +95,7 @@ def paper_examples(shown: Demonstrations, rng: np.random.Generator, balance: str
 
         if balance == "actions":
             pairs = drawn(PAPER_SAMPLES)
-            counts = np.bincount([taken for _, taken in pairs], minlength=len(shown.actions))
+            counts = np.bincount([taken for _, taken in pairs], minlength=shown.outputs.size)
             pairs += [pair for taken in np.unique(action) for pair in drawn(counts.max() - counts[taken], A0=taken)]
         else:
             cues, times = np.unique(rng.choice(np.unique(pointers), PAPER_SAMPLES), return_counts=True)
@@ -117,14 +123,17 @@ def people_of(shown: Demonstrations) -> int:
 
 def _remembered(shown: Demonstrations) -> tuple[TemporalMemory, np.ndarray]:
     """A memory of the steps, and each one's observation pointer."""
-    columns = {f"column {place}": values for place, values in enumerate(shown.rows.T)}
+    numbers, codes = shown.inputs.encoded(shown.rows)
+    # Bins of equal mass would hide how lopsided the demonstrations are.
+    cells = np.where(codes[:, 1:] > 0, codes[:, 1:], np.round(numbers / CELL))
+    columns = {f"column {place}": values for place, values in enumerate(cells.T)}
     memory = TemporalMemory(length=1)
-    return memory, np.array(memory.insert(read(pl.DataFrame(columns | {"action": shown.action}))))
+    return memory, np.array(memory.insert(read(pl.DataFrame(columns | {"action": shown.action if shown.plain else 0}))))
 
 
 def _objective(shown: Demonstrations, width: int, noisy: bool) -> Imitation:
     inputs = shown.inputs
-    return Imitation(len(inputs.columns), inputs.vocabulary + people_of(shown), len(shown.actions), width, noisy)
+    return Imitation(len(inputs.columns), inputs.vocabulary + people_of(shown), shown.outputs, width, noisy)
 
 
 def _examples(

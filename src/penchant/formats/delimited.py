@@ -9,10 +9,11 @@ from pathlib import Path
 import polars as pl
 
 from penchant.errors import InputError
+from penchant.formats import headers
 from penchant.log.source import Source
 
 SEPARATORS = ",;\t|"
-SAMPLE_BYTES, SAMPLE_ROWS = 1 << 20, 40
+SAMPLE_BYTES = 1 << 20
 FORMULA = r"^[=+\-@\t\r]"
 
 
@@ -34,22 +35,31 @@ def read(path: Path, name: str) -> Source:
         schema=dict.fromkeys(columns, pl.String),
         glob=False,
     )
-    filled = pl.any_horizontal(pl.col(columns).str.strip_chars() != "")
-    table = table.with_row_index("line", offset=above + 1).slice(1).filter(filled)
-    # A column with no header is an index that pandas or R wrote, or a stray separator.
-    named = table.select(pl.col(column).alias(title) for column, title in zip(columns, header, strict=True) if title)
-    return Source(named, name, lines=table["line"].to_numpy(), decimal_comma=separator == ";")
+    return headers.titled(table.slice(1), header, above + 2, name, decimal_comma=separator == ";")
 
 
-def write(table: pl.DataFrame, path: Path, separator: str) -> None:
-    """Lists are written as JSON. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+def flat(table: pl.DataFrame) -> pl.DataFrame:
+    """Lists and records as JSON."""
     for name, kind in table.schema.items():
         if kind.is_nested():
             as_json = pl.struct(pl.col(name).alias("v")).struct.json_encode().str.slice(5).str.strip_suffix("}")
             table = table.with_columns(pl.when(pl.col(name).is_not_null()).then(as_json).alias(name))
-    text = pl.col(pl.String)
-    risky = text.str.contains(FORMULA) & text.cast(pl.Float64, strict=False).is_null() & (text.str.len_chars() > 1)
-    table.with_columns(pl.when(risky).then("'" + text).otherwise(text).name.keep()).write_csv(path, separator=separator)
+    return table
+
+
+def safe(table: pl.DataFrame) -> pl.DataFrame:
+    """Flat, and with an apostrophe before any text or header that a spreadsheet would run as a formula."""
+
+    def guarded(text: pl.Expr) -> pl.Expr:
+        risky = text.str.contains(FORMULA) & text.cast(pl.Float64, strict=False).is_null() & (text.str.len_chars() > 1)
+        return pl.when(risky).then("'" + text).otherwise(text)
+
+    titles = pl.select(guarded(pl.lit(pl.Series(table.columns, dtype=pl.String)))).to_series()
+    return (
+        flat(table)
+        .with_columns(guarded(pl.col(pl.String)).name.keep())
+        .rename(dict(zip(table.columns, titles, strict=True)))
+    )
 
 
 def _find_header(sample: str, name: str) -> tuple[str, int, list[str]]:
@@ -58,23 +68,11 @@ def _find_header(sample: str, name: str) -> tuple[str, int, list[str]]:
 
     def evenness(separator: str) -> tuple[bool, int, int]:
         widths = Counter(len(cells) for _, cells in splits[separator] if cells)
-        width, count = widths.most_common(1)[0]
+        width, count = widths.most_common(1)[0] if widths else (0, 0)
         return width > 1, count, width
 
     separator = max(SEPARATORS, key=evenness)
-    width = evenness(separator)[2]
-    counts = [sum(bool(cell) for cell in cells) for _, cells in splits[separator]]
-    above, header = next(
-        row
-        for row, count in zip(splits[separator], counts, strict=True)
-        if 2 * count > min(width, max(counts)) and not (row[1][0].startswith("#") and len(row[1]) != width)
-    )
-    for title, count in Counter(filter(None, header)).items():
-        if count > 1:
-            raise InputError(
-                f"{name}, line {above + 1}: {count} columns are called {title!r}. "
-                "The first row must give each its own name."
-            )
+    above, header = headers.found(splits[separator], evenness(separator)[2], name)
     for line, cells in splits[separator][:-1]:
         if line > above and len(cells) > len(header):
             raise InputError(
@@ -88,7 +86,7 @@ def _rows(sample: str, separator: str, name: str) -> list[tuple[int, list[str]]]
     reader = csv.reader(io.StringIO(sample, newline=""), delimiter=separator, skipinitialspace=True)
     rows, above = [], 0
     try:
-        for cells in islice(reader, SAMPLE_ROWS):
+        for cells in islice(reader, headers.SAMPLE_ROWS):
             rows.append((above, [cell.strip() for cell in cells]))
             above = reader.line_num
     except csv.Error as error:

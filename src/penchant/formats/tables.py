@@ -1,5 +1,6 @@
 """Tables in and out: files by their extension, and polars or pandas frames."""
 
+import gzip
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -9,10 +10,12 @@ import polars as pl
 
 from penchant import storage
 from penchant.errors import InputError, listed
-from penchant.formats import delimited
+from penchant.formats import delimited, excel, files
+from penchant.log import answers, nesting, wide
 from penchant.log.building import build
+from penchant.log.joining import joined
 from penchant.log.log import Log
-from penchant.log.roles import RoleKeywords, Roles
+from penchant.log.roles import PARTS, RoleKeywords, Roles, find
 from penchant.log.source import Source
 
 if TYPE_CHECKING:
@@ -21,29 +24,48 @@ if TYPE_CHECKING:
 Table: TypeAlias = "storage.PathLike | pl.DataFrame | pl.LazyFrame | pd.DataFrame"
 
 WRITERS: dict[str, Callable[[pl.DataFrame, Path], None]] = {
-    ".csv": lambda table, path: delimited.write(table, path, ","),
-    ".tsv": lambda table, path: delimited.write(table, path, "\t"),
+    ".csv": lambda table, file: delimited.safe(table).write_csv(file),
+    ".tsv": lambda table, file: delimited.safe(table).write_csv(file, separator="\t"),
+    ".jsonl": pl.DataFrame.write_ndjson,
     ".parquet": pl.DataFrame.write_parquet,
+    ".xlsx": lambda table, file: excel.write(delimited.flat(table), file),
 }
+GZIPPED = (".csv.gz", ".tsv.gz", ".jsonl.gz")
 
 
 def read(table: "Table | Log", **roles: Unpack[RoleKeywords]) -> Log:
-    """Read a log from a CSV or Parquet file, or from a polars or pandas frame.
+    """Read a log from a file, a folder or a dataset, or from a polars or pandas frame.
 
     Columns named `person`, `episode`, `step`, `option`, `chosen`, `action`, `reward` and `available`
     play those parts. Give other names as keywords: `read("trips.csv", person="id", ignore=["notes"])`.
     """
     named = Roles.from_keywords(roles)
     if not isinstance(table, Log):
-        return build(open_table(table), named)
-    if named != Roles():
+        return build(*arranged(table, named))
+    if named.join or named != Roles():
         raise InputError("This log is already read. Name its columns in the call to penchant.read.")
     return table
 
 
-def open_table(table: Table) -> Source:
+def arranged(table: Table, roles: Roles, known: bool = False) -> tuple[Source, Roles]:
+    """A table with a row for each option or step, a plain value in each feature's cells, and its facts joined.
+
+    If the roles are `known` from an earlier table, this one is wide only if that was.
+    """
+    source = open_table(table, roles.parts.get("person"), roles.sheet)
+    source = answers.gathered(source, roles.parts.get("action"))
+    if roles.wide or not known:
+        source, roles = wide.lengthened(source, roles)
+    parts = (roles.parts.get(part, part) for part in PARTS)
+    source = nesting.spread(source, {find(name, source.table.columns) or name for name in (*parts, *roles.ignore)})
+    for facts in roles.join:
+        source = joined(source, open_table(facts), roles)
+    return source, roles
+
+
+def open_table(table: Table, person: str | None = None, sheet: str | None = None) -> Source:
     if isinstance(table, str | os.PathLike):
-        return _open_file(table)
+        return files.opened(table, person, sheet)
     if isinstance(table, pl.DataFrame | pl.LazyFrame):
         return Source(table.lazy().collect())
     if any(kind.__module__.startswith("pandas") and kind.__name__ == "DataFrame" for kind in type(table).__mro__):
@@ -52,36 +74,20 @@ def open_table(table: Table) -> Source:
 
 
 def check_writable(path: storage.PathLike) -> None:
-    if Path(path).suffix.lower() not in WRITERS:
-        raise InputError(f"{path}: the extension decides the format. End the name with one of {listed(WRITERS)}.")
+    if not os.fspath(path).lower().endswith((*WRITERS, *GZIPPED)):
+        raise InputError(
+            f"{path}: the extension decides the format. End the name with one of {listed([*WRITERS, *GZIPPED])}."
+        )
     storage.check_writable(path)
 
 
 def write(table: pl.DataFrame, path: storage.PathLike) -> None:
     check_writable(path)
+    name = os.fspath(path).lower()
     with storage.replacing(path) as draft:
-        WRITERS[Path(path).suffix.lower()](table, draft)
-
-
-def _open_file(given: storage.PathLike) -> Source:
-    path, name = Path(given).expanduser(), os.fspath(given)
-    try:
-        with path.open("rb") as file:
-            start = file.read(len(storage.SIGNATURE))
-        if start == storage.SIGNATURE:
-            raise InputError(
-                f"{name}: this is a saved penchant file, where a log is needed. Check the order of the arguments."
-            )
-        if start and (start.startswith(b"PAR1") or path.suffix.lower() == ".parquet"):
-            return Source(pl.read_parquet(path, glob=False).drop(pl.selectors.matches(r"^__index_level_\d+__$")), name)
-        return delimited.read(path, name)
-    except OSError as error:
-        raise InputError(f"{name}: cannot read the file ({error.strerror or error}). Check the path.") from error
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        cause = str(error).splitlines()[0][:200]
-        raise InputError(
-            f"{name}: cannot read the table ({cause}). Save it again as 'CSV UTF-8', or as Parquet."
-        ) from error
+        WRITERS["." + name.removesuffix(".gz").rpartition(".")[2]](table, draft)
+        if name.endswith(GZIPPED):
+            draft.write_bytes(gzip.compress(draft.read_bytes(), 6, mtime=0))
 
 
 def _from_pandas(frame: Any) -> pl.DataFrame:

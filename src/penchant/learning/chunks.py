@@ -51,7 +51,7 @@ class Shape:
     """Whether the options are the actions of a steps log."""
     widest: int
     kind: str = "one"
-    """What an answer is: `one` of the options, or `several`."""
+    """What an answer is: `one` of the options, `several`, or `amounts`, where each option is a dimension."""
 
     @property
     def aligned(self) -> bool:

@@ -29,6 +29,10 @@ class Scored:
         context = self.network.context(weights, inputs, about)
         return self.network.scores(weights, inputs, context)[0] + self._linear_terms(weights, inputs, context, about)
 
+    def prediction(self, weights: Weights, inputs: Inputs, about: jax.Array, chunk: Chunk) -> jax.Array:
+        logits = self.logits(weights, inputs, about, chunk) + weights.arrays.get("answers.usual", 0)
+        return predicted(weights.fixed("sharpness") * logits, chunk)
+
     def losses(self, weights: Weights, inputs: Inputs, about: jax.Array, chunk: Chunk) -> jax.Array:
         logits = self.logits(weights, inputs, about, chunk) + weights.arrays.get("answers.usual", 0)
         return divergence(predicted(logits, chunk), chunk, self.alpha, self.smoothing)

@@ -10,9 +10,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from penchant.learning.chunks import Shape
+from penchant.learning.chunks import Chunk, Shape
 from penchant.learning.inputs import Inputs
-from penchant.learning.layers import dense, embed, hot, leading, stacked
+from penchant.learning.layers import dense, embed, hot, leading, squash, stacked
 from penchant.learning.weights import Prior, Weights
 
 OPTION_WIDTH = 32
@@ -55,11 +55,14 @@ class Network:
             return dense(weights, name, jnp.tensordot(vectors, hot(codes[0], vectors.shape[1]), 1), width, prior)
         return embed(weights, name, codes, self.shape.option.vocabulary, width, prior)
 
-    def of_event(self, weights: Weights, name: str, inputs: Inputs, picked: jax.Array, width: int) -> jax.Array:
+    def of_event(self, weights: Weights, name: str, inputs: Inputs, chunk: Chunk, width: int) -> jax.Array:
         """A linear layer over what happened at each decision: its situation, its pick and its reward."""
+        picked = chunk.picked
         pick = jnp.where(picked, stacked(inputs.contrasts, inputs.option.levels), 0).sum(axis=1)
         total = self.of_situation(weights, name, inputs, stacked(pick, inputs.reward[None]), width)
-        if self.shape.kind != "one":
+        if self.shape.kind == "amounts":
+            return total + dense(weights, f"{name}.pick", squash(jnp.nan_to_num(chunk.answers)), width, PICKS)
+        if self.shape.kind == "several":
             return total + _summed(self.of_labels(weights, f"{name}.pick", inputs.option.codes, width, PICKS), picked)
         codes = jnp.where(picked, inputs.option.codes, 0).sum(axis=1)
         return total + self.of_labels(weights, f"{name}.pick", codes, width, PICKS)

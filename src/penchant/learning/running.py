@@ -65,10 +65,12 @@ class Runner:
         return self.programs.observe(self.weights, state, decision)
 
     def replay(self, decisions: Decisions, states: np.ndarray | None, advance: Advance) -> np.ndarray:
-        """The probability of each option, in the order of `decisions.index()`.
+        """The probability of each option, in the order of `decisions.index()`. For amounts, a row of figures each.
 
         Given a state for each person, start from those, and overwrite them with the states that they end in.
         """
+        if decisions.shape.kind == "amounts":
+            return self._columns(self.programs.replay, decisions, states, advance)
         sizes = decisions.size[decisions.index()]
         probabilities = self._walk(self.programs.replay, decisions, sizes, states, advance)
         if decisions.answers is None:
@@ -77,14 +79,15 @@ class Runner:
 
     def readings(self, decisions: Decisions, states: np.ndarray | None, advance: Advance) -> np.ndarray:
         """(decision, figure): what the predictor reads before each decision. `states` are as in `replay`."""
-        count, rows = decisions.lengths.sum(), decisions.rows(np.zeros((1, 1), int))
-        state = np.zeros((self.state_size, 1), np.float32)
-        figures = jax.eval_shape(self.programs.readings, self.weights, state, *rows)[1].shape[0]
-        flat = self._walk(self.programs.readings, decisions, np.full(count, figures), states, advance)
-        return flat.reshape(count, figures)
+        return self._columns(self.programs.readings, decisions, states, advance)
 
     def reading(self, state: Any, decision: np.ndarray) -> list[float]:
         return np.asarray(self.programs.reading(self.weights, state, decision)).tolist()
+
+    def _columns(self, program: Any, decisions: Decisions, states: np.ndarray | None, advance: Advance) -> np.ndarray:
+        count, rows = decisions.lengths.sum(), decisions.rows(np.zeros((1, 1), int))
+        figures = jax.eval_shape(program, self.weights, np.zeros((self.state_size, 1), np.float32), *rows)[1].shape[0]
+        return self._walk(program, decisions, np.full(count, figures), states, advance).reshape(count, figures)
 
     def _walk(
         self,
@@ -152,7 +155,11 @@ def _programs(predictor: Predictor, packing: Packing) -> _Programs:
     def walk(weights: jax.Array, state: jax.Array, *rows: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
         chunk = Chunk.of_rows(*rows)
         after, prediction, reading = predictor.run(Weights(packing.unpack(weights)), states.unpack(state), chunk)
-        return states.pack(after, state[:0]), losses.chances(prediction, chunk), reading
+        return (
+            states.pack(after, state[:0]),
+            prediction if shape.kind == "amounts" else losses.chances(prediction, chunk),
+            reading,
+        )
 
     def single(weights: jax.Array, state: jax.Array, decision: jax.Array) -> list[jax.Array]:
         rows = (part[None, None] for part in shape.parts_of(decision))

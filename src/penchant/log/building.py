@@ -1,38 +1,38 @@
 """From a table to a Log: put the decisions in order, and check that they make sense."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from penchant.errors import InputError
-from penchant.log import answers, cells
+from penchant.log import answers, cells, nesting
 from penchant.log.log import QUESTION, Log
 from penchant.log.roles import Roles
 from penchant.log.source import Source
 
 MOST_OPTIONS = 10_000
-MOST_FEATURES = 5_000
-MOST_AT_ONCE = 1_000
 NOT_AVAILABLE = "the action taken is not among those available. Add it to the list, or remove the row."
 NONE_AVAILABLE = "no action is available. List at least one, or leave the cell blank to allow all."
 KEY = ("person", "episode", "step")
 
 
-def build(source: Source, roles: Roles, numeric: Collection[str] = ()) -> Log:
-    """Features take the type that their cells suggest, unless they are categorical or `numeric`."""
+def build(source: Source, roles: Roles, numeric: Collection[str] = (), settled: bool = False) -> Log:
+    """Features take the type that their cells suggest, unless they are categorical or `numeric`.
+
+    So do actions, unless their kind is `settled` by the roles.
+    """
     if source.table.is_empty():
         raise InputError(f"{source.name}: there are no rows. A log needs a header and at least one decision.")
     forecast, roles = "outcome" in roles.parts, roles.resolve(source.table.columns, source.name)
-    if roles.layout == "steps" and answers.holds_lists(source, roles.parts["action"]):
-        roles = replace(roles, several=True)
+    if roles.layout == "steps" and not settled:
+        roles = answers.with_kind(source, roles)
     names = roles.features(source.table.columns)
-    if len(names) > MOST_FEATURES:
-        raise InputError(f"{source.name}: {len(names):,} features, where the limit is {MOST_FEATURES:,}. Drop some.")
+    nesting.refuse_too_many(len(names), source)
     rows = _Rows(source, roles)
-    offers = (_options if roles.layout == "options" else _several_actions if roles.several else _actions)(rows)
+    offers = (_options if roles.layout == "options" else STEP_READERS[roles.kind])(rows)
     if offers.size.max() > MOST_OPTIONS:
         raise source.error(
             offers.lead[offers.size.argmax()],
@@ -69,6 +69,8 @@ def build(source: Source, roles: Roles, numeric: Collection[str] = ()) -> Log:
         option=offers.option,
         features={name: feature(name).gather(offers.rows) for name in names},
         answers=offers.answers,
+        weight=_weights(source, roles.parts["weight"], offers) if "weight" in roles.parts else None,
+        origins=offers.rows,
         outcome=_outcomes(source, roles.parts["outcome"], rows, new_episode) if forecast else None,
     )
 
@@ -89,7 +91,7 @@ class _Rows:
     """The source's rows, ranked by person, episode and step."""
 
     def __init__(self, source: Source, roles: Roles) -> None:
-        self.source, self.parts, self.several = source, roles.parts, roles.several
+        self.source, self.parts, self.roles = source, roles.parts, roles
         height = source.table.height
         self.ranks: dict[str, np.ndarray] = {
             "person": np.zeros(height, np.int32),
@@ -155,7 +157,7 @@ def _options(rows: _Rows) -> _Offers:
         starts, count = rows.decision_starts(order), np.arange(len(order))
         option = (count - np.maximum.accumulate(count * starts)).astype(np.int32)
         labels = pl.Series(np.arange(option.max() + 1))
-    marks = cells.flags(source, parts["chosen"]).to_numpy()[order]
+    marks = _marks(rows, order, starts, labels, option)
     decision, picked = np.cumsum(starts) - 1, marks == 1
     offered = np.ones(len(order), bool)
     if "available" in parts:
@@ -167,7 +169,7 @@ def _options(rows: _Rows) -> _Offers:
     marked = np.bincount(decision, ~np.isnan(marks) & offered)
     column = parts["chosen"]
     rows.refuse_any(
-        picked & (picks > 1)[decision] & (not rows.several),
+        picked & (picks > 1)[decision] & (not rows.roles.several),
         order,
         f"more than one option is chosen in this decision. Mark exactly one in {column!r}, or pass --several.",
     )
@@ -176,19 +178,51 @@ def _options(rows: _Rows) -> _Offers:
     )
     rows.refuse_any(size == 0, order[starts], "no option is available in this decision. Remove it.")
     rows.refuse_any(
-        (picks == 0) & (marked > 0) & (not rows.several),
+        (picks == 0) & (marked > 0) & (not rows.roles.several),
         order[starts],
         f"no option is chosen in this decision. Mark one in {column!r}, or leave all blank to ask for a prediction.",
     )
 
     order, decision, picked = order[offered], decision[offered], picked[offered]
     first, chosen = np.cumsum(size) - size, np.full(len(size), QUESTION, np.int32)
-    if rows.several:
+    if rows.roles.several:
         chosen[marked > 0] = 0
         return _Offers(order, order[first], first, size, chosen, labels, option[offered], picked.astype(np.float32))
     picked = np.flatnonzero(picked)
     chosen[decision[picked]] = picked - first[decision[picked]]
     return _Offers(order, order[first + np.maximum(chosen, 0)], first, size, chosen, labels, option[offered])
+
+
+def _marks(rows: _Rows, order: np.ndarray, starts: np.ndarray, labels: pl.Series, option: np.ndarray) -> np.ndarray:
+    """1 for each chosen row. If every row of a decision names the same option, that is the one chosen."""
+    column = rows.parts["chosen"]
+    # Most tables have flags that differ within their first few decisions, and are spared the rest.
+    first = cells.tidied(rows.source, column).gather(order[:1000])
+    if (
+        "option" in rows.parts
+        and not rows.roles.several
+        and not (first.ne_missing(first.shift()) & ~pl.Series(starts[:1000])).any()
+    ):
+        named = cells.as_text(cells.ids(rows.source, column)).cast(pl.String).gather(order)
+        known = cells.as_text(labels)
+        if (
+            not (named.ne_missing(named.shift()) & ~pl.Series(starts)).any()
+            and not starts.all()
+            and named.is_in(known.implode()).any()
+        ):
+            return (named == known.gather(option)).cast(pl.Float64).to_numpy()
+    return cells.flags(rows.source, column).to_numpy()[order]
+
+
+def _weights(source: Source, column: str, offers: _Offers) -> np.ndarray:
+    """From each decision's chosen row, scaled to a mean of 1."""
+    weights, read = cells.numbers(source, column), np.zeros(source.table.height, bool)
+    read[offers.lead[answered := offers.chosen != QUESTION]] = True
+    source.refuse_any((weights.fill_null(-1) < 0) & pl.Series(read), column, "A weight must be a number, 0 or more.")
+    own = np.where(answered, weights.to_numpy()[offers.lead], 0)
+    if answered.any() and not own.any():
+        raise InputError(f"{source.name}: every weight in {column!r} is 0, so no decision would count.")
+    return own / own[answered].mean() if answered.any() else own
 
 
 def _actions(rows: _Rows) -> _Offers:
@@ -218,14 +252,11 @@ def _actions(rows: _Rows) -> _Offers:
 
 def _several_actions(rows: _Rows) -> _Offers:
     order, column = rows.steps_in_order(), rows.parts["action"]
-    taken, allowed = (answers.lists(rows.source, each).gather(order) for each in (column, rows.parts.get("available")))
+    taken = (answers.compound if rows.roles.compound else answers.lists)(rows.source, column).gather(order)
+    allowed = answers.lists(rows.source, rows.parts.get("available")).gather(order)
     done, named = (each.explode(empty_as_null=False, keep_nulls=False) for each in (taken, allowed))
     labels, position = cells.factorised(_alike(pl.concat([done, named]), answers.item_type(rows.source, column, done)))
-    if len(labels) > MOST_AT_ONCE:
-        raise InputError(
-            f"{rows.source.name}: the lists in {column!r} name {len(labels):,} actions, where the limit is "
-            f"{MOST_AT_ONCE:,}. Group them into classes."
-        )
+    answers.refuse_too_many(rows.source, column, len(labels))
 
     def marked(lists: pl.Series, positions: np.ndarray) -> np.ndarray:
         marks = np.zeros((len(order), len(labels)), bool)
@@ -241,6 +272,19 @@ def _several_actions(rows: _Rows) -> _Offers:
     # As with one action, the first run of `option` is for the decisions that list none.
     first, option = np.where(allowed.is_null(), 0, len(labels)), np.tile(np.arange(len(labels), dtype=np.int32), 2)
     return _Offers(order, order, first, size, chosen, labels, option, own)
+
+
+def _amounts(rows: _Rows) -> _Offers:
+    """Each dimension of the action is an option, whose answer is its amount."""
+    order, each = rows.steps_in_order(), answers.parts(rows.source, rows.parts["action"])
+    remedy = "The other actions are amounts, so it must be a number. If they are labels, make them all words."
+    amounts = pl.DataFrame([cells.numbers(each, name, remedy) for name in each.table.columns] or [[None] * len(order)])
+    own, zeros = amounts.cast(pl.Float64).to_numpy()[order], np.zeros(len(order), np.int32)
+    chosen, option = np.where(np.isnan(own).all(axis=1), QUESTION, zeros), np.arange(amounts.width, dtype=np.int32)
+    return _Offers(order, order, zeros, zeros + amounts.width, chosen, pl.Series(amounts.columns), option, own.ravel())
+
+
+STEP_READERS = {"one": _actions, "several": _several_actions, "amounts": _amounts}
 
 
 def _outcomes(source: Source, column: str, rows: _Rows, new_episode: np.ndarray) -> np.ndarray:

@@ -82,7 +82,7 @@ def feature(source: Source, column: str, categorical: bool) -> pl.Series:
 def ids(source: Source, column: str) -> pl.Series:
     """Ids as typed. Text becomes whole numbers only where that changes no character."""
     cells = tidied(source, column)
-    if source.untyped:
+    if source.untyped and cells.dtype == pl.String:
         whole = cells.cast(pl.Int64, strict=False)
         return whole if whole.cast(pl.String).equals(cells) else cells
     return cells

@@ -15,19 +15,23 @@ from penchant.log.log import QUESTION, Log
 from penchant.log.roles import Roles, find, plain
 from penchant.log.source import Source
 
-KINDS = {"one": "each decision picks one option", "several": "a decision may take several options"}
-ANSWERS = ("chosen", "action")
+KINDS = {
+    "one": "each decision picks one option",
+    "several": "a decision may take several options",
+    "amounts": "actions are amounts",
+}
+ANSWERS, UNREAD = ("chosen", "action"), ("outcome", "weight")
 
 
 def build_like(source: Source, remembered: Roles, given: Roles, encoder: Encoder, one_person: bool) -> Log:
     """Columns that the model does not use are not read, so nothing in them can be an error."""
     columns, parts = source.table.columns, dict(given.parts)
-    parts.pop("outcome", None)
+    parts = {part: name for part, name in parts.items() if part not in UNREAD}
     for part, name in remembered.parts.items():
         optional = (part == "person" and one_person) or (plain(name) == part and part not in ANSWERS)
         # A column under the part's own name serves as well, as in a table that `predict` wrote.
         found = find(name, columns) or find(part, columns)
-        if part not in (*parts, "outcome") and (found or not optional):
+        if part not in (*parts, *UNREAD) and (found or not optional):
             parts[part] = found or name
     used = {encoder.require(column.name, columns, source.name): column for column in encoder.columns} if columns else {}
     unclaimed = {name for name in columns if name not in parts.values() and name not in used}
@@ -37,7 +41,7 @@ def build_like(source: Source, remembered: Roles, given: Roles, encoder: Encoder
     )
     text = tuple(name for name, column in used.items() if isinstance(column, Text))
     roles = Roles(parts, ignore=ignore, categorical=text, **remembered.switches)
-    return build(source, roles, numeric=used.keys() - set(text))
+    return build(source, roles, numeric=used.keys() - set(text), settled=True)
 
 
 def conformed(log: Log, roles: Roles, encoder: Encoder, actions: pl.Series) -> Log:
@@ -55,12 +59,28 @@ def conformed(log: Log, roles: Roles, encoder: Encoder, actions: pl.Series) -> L
         )
     if layout == "options":
         return log
+    if roles.continuous:
+        return _with_dimensions(log, actions)
     return (_with_actions if log.answers is None else _with_every_action)(log, actions, encoder.identity)
 
 
 def _parts_of(layout: str, taken: Mapping[str, str]) -> set[str]:
     """The parts that a column may still claim by its name."""
     return {"person", "episode", "step", "available", *(("option",) if layout == "options" else ())} - taken.keys()
+
+
+def _with_dimensions(log: Log, dimensions: pl.Series) -> Log:
+    size, option = np.full(len(log), len(dimensions)), np.arange(len(dimensions), dtype=np.int32)
+    if not log.answered.any():
+        return replace(log, labels=dimensions, option=option, size=size, answers=np.full(size.sum(), np.nan))
+    if len(log.labels) != len(dimensions):
+        raise InputError(
+            f"{log.name}: an action has {len(log.labels)} parts, where the model's have {len(dimensions)}."
+        )
+    assert log.answers is not None
+    own = log.labels.to_list()
+    order = [own.index(name) for name in dimensions] if set(own) == set(dimensions) else option
+    return replace(log, labels=dimensions, answers=log.answers.reshape(len(log), -1)[:, order].ravel())
 
 
 def _with_every_action(log: Log, actions: pl.Series, identity: Text) -> Log:

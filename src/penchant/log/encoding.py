@@ -19,6 +19,7 @@ MOST_LABELS = 2_000
 FEW_VALUES, RECURRENCES = 16, 10
 LARGEST = 1e7
 """The bound on an encoded value. Whole numbers up to it are exact in float32."""
+LARGEST_AMOUNT = 1e3
 FIRST_STRANGER = 5_000_000
 
 
@@ -101,6 +102,8 @@ class Encoder:
     directed: tuple[Number, ...]
     option: Block
     reward: Number | None
+    amounts: tuple[Number, ...] = ()
+    """One for each dimension of a continuous action."""
 
     @classmethod
     def of(cls, log: Log) -> "Encoder":
@@ -126,6 +129,7 @@ class Encoder:
                 {name: log.features[name] for name in own if name not in directions}, len(identity.labels) + 1
             ),
             reward=None if np.isnan(log.reward).all() else Number.of("reward", log.reward),
+            amounts=tuple(map(Number.of, labels, log.amounts.T)) if log.roles.continuous else (),
         )
 
     @classmethod
@@ -141,6 +145,12 @@ class Encoder:
         def block(part: dict[str, Any]) -> Block:
             return Block(numbers(part["numbers"]), tuple(map(text, part["texts"])))
 
+        named = [
+            *saved["directed"],
+            *(each for part in ("situation", "option") for kind in saved[part].values() for each in kind),
+        ]
+        if not all(isinstance(column["name"], str) for column in named):
+            raise ValueError("a column has no name")
         reward = saved["reward"] and Number(**saved["reward"])
         return cls(
             block(saved["situation"]),
@@ -148,6 +158,7 @@ class Encoder:
             numbers(saved["directed"]),
             block(saved["option"]),
             reward,
+            numbers(saved.get("amounts", [])),
         )
 
     @cached_property
@@ -177,6 +188,15 @@ class Encoder:
         if self.reward is None:
             return np.nan
         return np.minimum(np.maximum((reward - self.reward.centre) / self.reward.scale, -LARGEST), LARGEST)
+
+    @cached_property
+    def amount_units(self) -> np.ndarray:
+        """The centre and the scale of each dimension."""
+        return np.array([(amount.centre, amount.scale) for amount in self.amounts]).T
+
+    def encode_amounts(self, amounts: np.ndarray) -> np.ndarray:
+        centres, scales = self.amount_units
+        return np.clip((amounts - centres) / scales, -LARGEST_AMOUNT, LARGEST_AMOUNT)
 
     @staticmethod
     def require(name: str, columns: Iterable[str], source: str) -> str:

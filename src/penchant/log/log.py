@@ -1,5 +1,6 @@
 """Decisions in the order they were made, whichever layout they came in."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -42,6 +43,9 @@ class Log:
     """
     outcome: np.ndarray | None = None
     """Per decision, if it was asked for: its episode's final result, or NaN."""
+    weight: np.ndarray | None = None
+    origins: np.ndarray | None = None
+    """The table's row that each entry of a feature came from. Only a whole log has them."""
 
     def __len__(self) -> int:
         return len(self.chosen)
@@ -71,8 +75,15 @@ class Log:
         return self.chosen != QUESTION
 
     @property
+    def amounts(self) -> np.ndarray:
+        """`answers` as (decision, action), in a steps log."""
+        assert self.answers is not None
+        return self.answers.reshape(len(self), -1)
+
+    @property
     def scorable(self) -> np.ndarray:
-        return self.answered & (self.size > (self.answers is None))
+        counted = self.answered & (self.size > (self.answers is None))
+        return counted if self.weight is None else counted & (self.weight > 0)
 
     @property
     def seen(self) -> np.ndarray:
@@ -83,6 +94,17 @@ class Log:
     def offered(self) -> np.ndarray:
         """The entries of `option` that each decision offers, decision after decision."""
         return runs(self.first, self.size)
+
+    def parts(self) -> dict[str, pl.Series]:
+        """Of a compound action: each part's label in each decision."""
+        part, label = self.labels.str.splitn("=", 2).struct.unnest()
+        whole = label.cast(pl.Int64, strict=False)
+        mine = {name: (part == name).to_numpy() for name in in_order(part.unique(maintain_order=True))}
+        label = label if whole.has_nulls() else whole
+        return {
+            name: label.filter(own).gather(np.nan_to_num(self.amounts[:, own]).argmax(axis=1))
+            for name, own in mine.items()
+        }
 
     def take(self, decisions: np.ndarray) -> "Log":
         """The decisions marked true. The labels stay, so parts of a steps log agree on its actions."""
@@ -95,6 +117,8 @@ class Log:
         return replace(
             self,
             answers=None if answers is None else answers[np.repeat(decisions, self.size)],
+            origins=None,
+            weight=None if self.weight is None else self.weight[index],
             outcome=None if self.outcome is None else self.outcome[index],
             keys=self.keys[index],
             new_person=np.diff(self.person[index], prepend=-1) > 0,
@@ -106,6 +130,12 @@ class Log:
             option=option,
             features={name: values.gather(rows) for name, values in self.features.items()},
         )
+
+
+def in_order(parts: Iterable[str]) -> list[str]:
+    """The parts of an action that has only places for them sort by number."""
+    names = list(parts)
+    return sorted(names, key=int) if all(map(str.isdecimal, names)) else names
 
 
 def runs(first: np.ndarray, size: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """A table as it arrived, with what is needed to point at a place in it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -13,14 +13,20 @@ class Source:
     table: pl.DataFrame
     name: str = "the table"
     lines: np.ndarray | None = None
-    """For a text file, whose cells have no types yet: the line that each row came from."""
+    """For a file whose text cells may stand for numbers: the line that each row came from."""
     decimal_comma: bool = False
+    origins: np.ndarray | None = None
+    """If the table was reshaped: the row that each of its rows came from."""
 
     @property
     def untyped(self) -> bool:
         return self.lines is not None
 
+    def of_rows(self, origins: np.ndarray) -> "Source":
+        return replace(self, origins=origins)
+
     def place(self, row: int) -> str:
+        row = row if self.origins is None else self.origins[row]
         return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
 
     def error(self, row: int, problem: str) -> InputError:

@@ -9,6 +9,7 @@ import numpy as np
 from penchant.memory.fit import VALUE
 from penchant.memory.hierarchy import Hierarchy
 from penchant.memory.vocabulary import Vocabulary
+from penchant.text import printable
 
 MOST_SHOWN, LONGEST_VALUE = 6, 24
 INDENT, LINE, LETTER = 28, 24, 7.3
@@ -34,8 +35,7 @@ def lines(
             )
     shown = [text for _, text in sorted(likeliest.values(), key=lambda pair: -pair[0])]
     values = ", ".join(shown[:MOST_SHOWN] + ["..."] * (len(shown) > MOST_SHOWN))
-    printable = "".join(letter if letter.isprintable() else " " for letter in values).strip()
-    yield Line(depth, f"{'schema' if children else 'episode'} {element} (x{count:,}): {printable}")
+    yield Line(depth, f"{'schema' if children else 'episode'} {element} (x{count:,}): {printable(values)}")
     if depth < levels:
         for child in sorted(children, key=lambda child: -tree.count(child))[:most]:
             yield from lines(tree, vocabulary, child, levels, most, depth + 1)

@@ -45,7 +45,7 @@ def decisions_of(log: Log, encoder: Encoder, shape: Shape) -> Decisions:
     heads[:-1, chunks.REWARD] = encoder.encode_reward(log.reward)
     heads[:-1, chunks.NEW_PERSON] = log.new_person
     heads[:-1, chunks.NEW_EPISODE] = log.new_episode
-    heads[:-1, chunks.WEIGHT] = log.scorable
+    heads[:-1, chunks.WEIGHT] = log.scorable if log.weight is None else log.scorable * log.weight
     heads[:-1, chunks.SITUATION :] = situations
     options = np.zeros((len(log.option) + 1, 1 + own.shape[1]), np.float32)
     options[:-1, 0] = encoder.identity.column(log.labels)[log.option]
@@ -53,7 +53,8 @@ def decisions_of(log: Log, encoder: Encoder, shape: Shape) -> Decisions:
         options[:-1, 1:] = own
     starts = np.flatnonzero(log.new_person)
     first, size, lengths = np.append(log.first, 0), np.append(log.size, 0), np.diff(starts, append=len(log))
-    answers = None if log.answers is None else np.append(log.answers, np.float32(np.nan))
+    answers = encoder.encode_amounts(log.amounts) if encoder.amounts else log.answers
+    answers = None if answers is None else np.append(answers.astype(np.float32, copy=False), np.float32(np.nan))
     return Decisions(shape, heads, options, first, size, starts, lengths, answers)
 
 
@@ -95,7 +96,7 @@ def statistics_of(decisions: Decisions) -> Arrays:
 
 def _usual(decisions: Decisions) -> Arrays:
     """If several options may be taken: the log-odds of each action, or of any option, from which a network starts."""
-    if decisions.answers is None:
+    if decisions.answers is None or decisions.shape.kind == "amounts":
         return {}
     answers = decisions.answers[:-1].reshape(-1, decisions.shape.widest if decisions.shape.aligned else 1)
     return {

@@ -28,6 +28,7 @@ CLUSTERS = 3
 @dataclass(frozen=True)
 class Clusters(PaperMethod):
     name = "clusters"
+    takes = ("one", "several")
 
     def state_shapes(self) -> Shapes:
         return Summary(self.shape).state_shapes()
@@ -52,6 +53,7 @@ class Clusters(PaperMethod):
         clusters = leading(jnp.arange(len(centroids)), 3)
         trust = log_softmax(leading(jnp.log(weights.fixed("shares")), 3), (clusters == nearest) | (seen == 0))
         each = [
-            self.prediction(weights.under(f"cluster{k}"), inputs, chunk.heads[:0], chunk) for k in range(len(centroids))
+            self.head.prediction(weights.under(f"cluster{k}"), inputs, chunk.heads[:0], chunk)
+            for k in range(len(centroids))
         ]
         return Ran(state, mixed(trust[:, None], jnp.stack(each), chunk), jnp.exp(trust))

@@ -36,6 +36,8 @@ class Method(ABC):
     """A method's fields are its sizes and switches. They are saved with the model."""
 
     name: ClassVar[str]
+    takes: ClassVar[tuple[str, ...]] = ("one", "several", "amounts")
+    """The kinds of answer that it can learn."""
     shape: Shape
 
     @classmethod

@@ -86,4 +86,4 @@ class Embedding(PaperMethod):
         move = jnp.where(unforced, -weights.fixed("step_size") * gradient, 0)
         omega = jnp.clip(state["omega"] + move, -LARGEST_EMBEDDING, LARGEST_EMBEDDING)
         moved = jnp.where(unforced, jnp.linalg.norm(move, axis=0) + 1e-20, state["moved"])
-        return after | {"omega": omega, "moved": moved}, self.prediction(weights, inputs, about, chunk)
+        return after | {"omega": omega, "moved": moved}, self.head.prediction(weights, inputs, about, chunk)

@@ -7,19 +7,19 @@ from typing import Any, Unpack, cast
 import numpy as np
 import polars as pl
 
-from penchant.errors import InputError, LeakWarning, check_seed
+from penchant.errors import InputError, LeakWarning, check_seed, listed
 from penchant.formats.tables import Table, read
 from penchant.learning.chunks import Decisions
 from penchant.learning.outcomes import Forecaster
 from penchant.learning.transitions import action_vectors
 from penchant.learning.weights import Arrays
-from penchant.log.conforming import conformed
+from penchant.log.conforming import KINDS, conformed
 from penchant.log.encoding import Encoder
 from penchant.log.leaks import leaks
 from penchant.log.log import Log
 from penchant.log.roles import RoleKeywords
 from penchant.methods import arrays
-from penchant.methods.catalogue import Choice, choices
+from penchant.methods.catalogue import METHODS, Choice, choices
 from penchant.methods.model import Model
 from penchant.methods.neural import NeuralMethod
 from penchant.methods.pooled import Pooled
@@ -61,8 +61,8 @@ def action_embeddings(
     """A vector for each action of a steps log. Actions that lead to like observations and rewards lie close."""
     check_seed(seed)
     log = read(log, **roles)
-    if log.layout != "steps":
-        raise InputError(f"{log.name}: action embeddings need a steps log. These options have features of their own.")
+    if log.layout != "steps" or log.roles.continuous:
+        raise InputError(f"{log.name}: action embeddings need a steps log whose actions are labels.")
     _, fixed, decisions = _prepared(log)
     with showing("Learning transitions", progress) as advance:
         vectors = action_vectors(
@@ -78,6 +78,13 @@ def warn_of_leaks(log: Log) -> None:
 
 
 def fitted(log: Log, choice: Choice, seed: int, advance: Advance, validation: Log | None = None) -> Model:
+    if log.roles.kind not in choice.kind.takes:
+        others = listed(name for name, kind in METHODS.items() if log.roles.kind in kind.takes)
+        raise InputError(
+            f"{log.name}: here {KINDS[log.roles.kind]}, which {choice.kind.name!r} cannot learn. Use {others}."
+        )
+    if log.weight is not None and not issubclass(choice.kind, NeuralMethod):
+        raise InputError(f"The method {choice.kind.name!r} counts every decision once, so it takes no --weight.")
     encoder, fixed, decisions = _prepared(log)
     method, held = choice.kind.for_data(decisions, choice.recipe), None
     if validation is not None:

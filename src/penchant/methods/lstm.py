@@ -29,7 +29,7 @@ def recalled(
         last = stacked(last[:-1] * (1 - new_person), last[-1:] * (1 - new_episode))
         return jnp.where(answered > 0, jnp.pad(event, ((0, 1), (0, 0)), constant_values=1), last), last
 
-    events = network.of_event(weights, "lstm", inputs, chunk.picked, 4 * UNITS)
+    events = network.of_event(weights, "lstm", inputs, chunk, 4 * UNITS)
     flags = jnp.stack([chunk.heads[NEW_PERSON], chunk.heads[NEW_EPISODE], chunk.answered])
     last, previous = along_time(hand_on, state["lstm.last"], (events, flags))
     drive = previous[:-1] + dense(weights, "lstm.extra", stacked(previous[-1:], extra), 4 * UNITS, HIDDEN)

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from penchant.errors import InputError
 from penchant.learning.chunks import CHOSEN, NEW_EPISODE, PADDING, REWARD, SITUATION, WEIGHT, Decisions, Shape
 from penchant.learning.weights import Arrays
 from penchant.log.log import runs
@@ -28,11 +27,10 @@ REWARD_KNOTS = np.array([-0.5, 0.0, 0.5])
 @dataclass(frozen=True)
 class EventMemory(Method):
     name = "memory"
+    takes = ("one",)
 
     @classmethod
     def for_data(cls, decisions: Decisions, recipe: Recipe) -> Self:
-        if decisions.shape.kind != "one":
-            raise InputError("The memory method needs each decision to pick one option. Choose another method.")
         return cls(decisions.shape)
 
     def fit(

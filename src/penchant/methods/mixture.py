@@ -21,6 +21,7 @@ COMPONENTS = 3
 @dataclass(frozen=True)
 class Mixture(PaperMethod):
     name = "mixture"
+    takes = ("one", "several")
 
     def state_shapes(self) -> Shapes:
         return Summary(self.shape).state_shapes()

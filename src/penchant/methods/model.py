@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Unpack, cast
 
@@ -10,9 +10,10 @@ import numpy as np
 import polars as pl
 
 from penchant import storage
+from penchant.density import Density
 from penchant.errors import InputError
-from penchant.formats.tables import Table, open_table, read
-from penchant.learning.chunks import NEW_EPISODE, Columns, Decisions, Shape
+from penchant.formats.tables import Table, arranged, read
+from penchant.learning.chunks import NEW_EPISODE, SITUATION, Columns, Decisions, Shape
 from penchant.learning.outcomes import Forecaster, Forecasting
 from penchant.learning.running import Runner
 from penchant.log import conforming
@@ -24,7 +25,7 @@ from penchant.methods.catalogue import method_named
 from penchant.methods.contract import Method, Running
 from penchant.methods.neural import NeuralMethod
 from penchant.methods.people import People
-from penchant.methods.person import Live, Person
+from penchant.methods.person import Live, Person, by_part
 from penchant.progress import Advance, part_of, showing, silent
 
 
@@ -84,11 +85,7 @@ class Model:
             advance = part_of(advance, 0.5 if self.forecaster else 1)
             probabilities, after = self.replay(log, known, advance)
             keys = log.keys.with_columns(forecast=self.forecasts(log, known, advance)) if self.forecaster else log.keys
-        rows = keys[np.repeat(np.arange(len(log), dtype=np.uint32), log.size)]
-        option = log.option if log.layout == "options" else log.option[log.offered()]
-        rows = rows.with_columns(option=log.labels.gather(option), probability=probabilities)
-        rows = rows.select(pl.exclude("forecast"), pl.col("^forecast$"))
-        return rows if log.answers is None else rows.filter(~np.isnan(log.answers)), after
+        return self._table(log, keys, probabilities), after
 
     def meet(self, history: "Table | Log | None" = None, **roles: Unpack[RoleKeywords]) -> Person:
         """A stranger or, given a log of one person's decisions, that person as they stand at its end."""
@@ -118,19 +115,43 @@ class Model:
             encoder, roles = Encoder.from_settings(settings["encoder"]), Roles.from_keywords(settings["roles"])
             forecaster = (saved := settings.get("forecaster")) and Forecaster(**saved | {"shape": shape})
             model = cls(method, weights, encoder, roles, tuple(settings["actions"]), forecaster)
-            _ = model._runner
+            # Nothing may be asked for that is out of all proportion to what the file holds.
+            room = 64 * sum(array.size for array in weights.values()) + 100_000
+            if max(model._runner.state_size, shape.situation.vocabulary, shape.named, shape.widest) > room:
+                raise ValueError("its sizes are too large for its weights")
+            if shape.head + shape.row != SITUATION + 1 + len(encoder.columns):
+                raise ValueError("its sizes do not fit its columns")
             return model
 
     def replay(self, log: Log, known: People | None, advance: Advance) -> tuple[np.ndarray, People | None]:
         """The probabilities of a log that has this model's columns and actions."""
         decisions, states = self._entering(log, known)
         probabilities = self._runner.replay(decisions, states, advance)
+        if self.roles.compound:
+            probabilities = by_part(probabilities.reshape(len(log), -1), self.actions).ravel()
         return probabilities, None if known is None or states is None else known.after(log, states)
+
+    def density(self, figures: np.ndarray) -> Density:
+        """From what `replay` gives for amounts."""
+        return Density.of(figures, *self.encoder.amount_units)
 
     def forecasts(self, log: Log, known: People | None, advance: Advance) -> np.ndarray:
         """Before each decision: its episode's expected outcome."""
         assert self.forecaster is not None
         return self.forecaster.result(cast(Runner, self._runner).readings(*self._entering(log, known), advance)[:, 0])
+
+    def _table(self, log: Log, keys: pl.DataFrame, predicted: np.ndarray) -> pl.DataFrame:
+        rows = keys[np.repeat(np.arange(len(log), dtype=np.uint32), log.size)]
+        rows = rows.with_columns(
+            option=log.labels.gather(log.option if log.layout == "options" else log.option[log.offered()])
+        )
+        if self.roles.continuous:
+            density = self.density(predicted)
+            rows = rows.with_columns(mean=density.mean.ravel(), low=density.low.ravel(), high=density.high.ravel())
+        else:
+            rows = rows.with_columns(probability=predicted)
+            rows = rows if log.answers is None else rows.filter(~np.isnan(log.answers))
+        return rows.select(pl.exclude("forecast"), pl.col("^forecast$"))
 
     def _entering(self, log: Log, known: People | None) -> tuple[Decisions, np.ndarray | None]:
         decisions = decisions_of(log, self.encoder, self.method.shape)
@@ -144,9 +165,13 @@ class Model:
         if isinstance(table, Log):
             log = read(table, **roles)
         else:
-            log = conforming.build_like(
-                open_table(table), self.roles, Roles.from_keywords(roles), self.encoder, one_person
+            given = Roles.from_keywords(roles)
+            parts = {**self.roles.parts, **given.parts}
+            reading = replace(
+                given, parts=parts, wide=given.wide or self.roles.wide, ignore=self.roles.ignore + given.ignore
             )
+            source, _ = arranged(table, reading, known=True)
+            log = conforming.build_like(source, self.roles, given, self.encoder, one_person)
         return conforming.conformed(log, self.roles, self.encoder, pl.Series(self.actions))
 
     def _people(self, path: storage.PathLike | None) -> People:

@@ -9,6 +9,7 @@ import numpy as np
 
 from penchant.learning import training
 from penchant.learning.chunks import Chunk, Decisions
+from penchant.learning.densities import Mixture
 from penchant.learning.losses import log_loss
 from penchant.learning.network import Network
 from penchant.learning.packing import Shapes
@@ -66,4 +67,6 @@ class NeuralMethod(Method):
 
     def losses(self, weights: Weights, state: Arrays, chunk: Chunk) -> tuple[Arrays, jax.Array]:
         state, prediction, _ = self.run(weights, state, chunk)
+        if self.shape.kind == "amounts":
+            return state, Mixture.of(prediction, self.shape.widest).loss(chunk.answers)
         return state, log_loss(prediction, chunk)

@@ -9,9 +9,9 @@ import numpy as np
 from penchant.errors import InputError
 from penchant.learning import training
 from penchant.learning.chunks import Chunk, Decisions
+from penchant.learning.densities import Dense
 from penchant.learning.forms import FORMS, Scored
 from penchant.learning.inputs import Inputs, inputs_of
-from penchant.learning.losses import predicted
 from penchant.learning.running import Ran
 from penchant.learning.threads import Advance
 from penchant.learning.transitions import action_vectors
@@ -38,6 +38,8 @@ class PaperMethod(NeuralMethod):
 
     @classmethod
     def for_data(cls, decisions: Decisions, recipe: Recipe) -> Self:
+        if decisions.shape.kind == "amounts" and replace(recipe, alternate=False) != Recipe():
+            raise InputError("--form, --alpha and --smoothing are for actions that are labels. These are amounts.")
         if recipe.form == "standard":
             _check_classes(decisions)
         return replace(
@@ -53,7 +55,9 @@ class PaperMethod(NeuralMethod):
         return self.shape.widest >= 8
 
     @property
-    def head(self) -> Scored:
+    def head(self) -> Scored | Dense:
+        if self.shape.kind == "amounts":
+            return Dense(self.network)
         return FORMS[self.form](self.network, self.alpha, self.smoothing)
 
     def about(self, weights: Weights, state: Arrays, chunk: Chunk, inputs: Inputs) -> tuple[Arrays, jax.Array]:
@@ -63,11 +67,7 @@ class PaperMethod(NeuralMethod):
     def run(self, weights: Weights, state: Arrays, chunk: Chunk) -> Ran:
         inputs = inputs_of(weights, self.shape, chunk)
         state, about = self.about(weights, state, chunk, inputs)
-        return Ran(state, self.prediction(weights, inputs, about, chunk), about)
-
-    def prediction(self, weights: Weights, inputs: Inputs, about: jax.Array, chunk: Chunk) -> jax.Array:
-        logits = self.head.logits(weights, inputs, about, chunk) + weights.arrays.get("answers.usual", 0)
-        return predicted(weights.fixed("sharpness") * logits, chunk)
+        return Ran(state, self.head.prediction(weights, inputs, about, chunk), about)
 
     def losses(self, weights: Weights, state: Arrays, chunk: Chunk) -> tuple[Arrays, jax.Array]:
         inputs = inputs_of(weights, self.shape, chunk)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from penchant import storage
+from penchant.density import Density
 from penchant.errors import InputError, listed, suggestion
 from penchant.learning import chunks
 from penchant.learning.chunks import Shape
@@ -15,6 +16,8 @@ from penchant.learning.outcomes import Forecaster
 from penchant.log import cells
 from penchant.log.building import MOST_OPTIONS
 from penchant.log.encoding import Encoder, Number, Text
+from penchant.log.log import in_order
+from penchant.log.nesting import flattened
 from penchant.log.roles import Roles, find
 from penchant.methods.people import People
 
@@ -33,11 +36,15 @@ class Person:
         self._live = live
         self._state: Any = np.zeros(live.runner.state_size, np.float32) if state is None else state
 
-    def predict(self, situation: Situation) -> dict[Any, float]:
-        """The probability of each option, or of each action. Nothing changes."""
+    def predict(self, situation: Situation) -> Any:
+        """A dict of the probability of each option or action or, for amounts, a `Density`. Nothing changes."""
         live = self._live
         labels, places, decision = live.encoded(situation)
         chances = live.runner.predict(self._state, decision)
+        if live.roles.continuous:
+            return Density.of(np.array(chances), *live.encoder.amount_units)
+        if live.roles.compound:
+            chances = by_part(np.array(chances), live.actions).tolist()
         total = sum(chances[: len(labels)]) if live.shape.kind == "one" else 1
         return {label: chances[place] / total for label, place in zip(labels, places, strict=True)}
 
@@ -47,8 +54,13 @@ class Person:
         labels, places, decision = live.encoded(situation)
         if live.shape.kind == "one":
             decision[chunks.CHOSEN] = live.place_of(choice, labels)
+        elif live.roles.continuous:
+            amounts = np.array([_number(each, "action") for each in live.parts_of(choice).values()])
+            decision[chunks.CHOSEN], decision[-len(amounts) :] = 0, live.encoder.encode_amounts(amounts)
         else:
-            taken = [choice] if isinstance(choice, str) or not isinstance(choice, Iterable) else choice
+            taken = _as_list(choice)
+            if live.roles.compound:
+                taken = [f"{part}={cells.one_label(label)}" for part, label in live.parts_of(choice).items()]
             decision[chunks.CHOSEN] = 0
             live.shape.parts_of(decision)[2][[places[live.place_of(each, labels)] for each in taken]] = 1
         if reward is not None:
@@ -92,7 +104,7 @@ class Live:
         nobody: People,
     ) -> None:
         self.runner, self.shape, self.encoder, self.nobody = runner, shape, encoder, nobody
-        self.forecaster = forecaster
+        self.forecaster, self.roles = forecaster, roles
         self.actions, self.action_codes = actions, list(range(1, len(actions) + 1))
         self.option_key, self.available_key = (roles.parts.get(part, part) for part in ("option", "available"))
         self.readers = [(column.name, column if isinstance(column, Text) else None) for column in encoder.columns]
@@ -152,6 +164,17 @@ class Live:
             raise InputError(f"The choice {choice!r} was not on offer. It must be one of {listed(labels)}.")
         return codes.index(code)
 
+    def parts_of(self, action: Any) -> dict[str, Any]:
+        """From a list of the parts in their order, or a dict of them."""
+        names = [
+            *dict.fromkeys(str(label).partition("=")[0] if self.roles.compound else label for label in self.actions)
+        ]
+        names = in_order(names)
+        values = [action[name] for name in names if name in action] if isinstance(action, Mapping) else _as_list(action)
+        if len(values) != len(names):
+            raise InputError(f"The action is {action!r:.60}. It must have the parts {listed(names)}.")
+        return dict(zip(names, values, strict=True))
+
     def _aligned(
         self, labels: Sequence[Any], codes: list[int], decision: np.ndarray
     ) -> tuple[Sequence[Any], Sequence[int], np.ndarray]:
@@ -159,7 +182,7 @@ class Live:
         known = {label: code - 1 for label, code in zip(labels, codes, strict=True) if code <= len(self.actions)}
         _, options, answers = self.shape.parts_of(decision)
         options[:, 0], answers[:] = self.action_codes, np.nan
-        answers[list(known.values())] = 0
+        answers[list(known.values())] = np.nan if self.roles.continuous else 0
         return list(known), list(known.values()), decision
 
     def _options(self, situation: Sequence[Row]) -> tuple[Sequence[Row], Sequence[Any]]:
@@ -180,6 +203,7 @@ class Live:
 
     def _completed(self, rows: Sequence[Row]) -> Sequence[Row]:
         """Rows with the model's spelling of each key. A feature that never had gaps must be there."""
+        rows = [flattened(row) for row in rows]
         keys = list({key for row in rows for key in row if isinstance(key, str)})
         spelling = {column.name: find(column.name, keys) for column in self.encoder.columns}
         columns: Sequence[Number | Text] = self.encoder.columns
@@ -190,6 +214,18 @@ class Live:
                     "if unknown."
                 )
         return [{name: row.get(key or name) for name, key in spelling.items()} for row in rows]
+
+
+def by_part(chances: np.ndarray, labels: Sequence[str]) -> np.ndarray:
+    """A compound action has one label for each part, so each part's probabilities sum to 1."""
+    parts = np.array([label.partition("=")[0] for label in labels])
+    return chances / (chances @ (parts[:, None] == parts))
+
+
+def _as_list(choice: Any) -> list[Any]:
+    if isinstance(choice, np.ndarray):
+        return choice.ravel().tolist()
+    return [choice] if isinstance(choice, str) or not isinstance(choice, Iterable) else list(choice)
 
 
 def _number(value: Any, name: str) -> float:

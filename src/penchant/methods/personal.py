@@ -3,11 +3,15 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from penchant.learning import offsets, rhythms
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from penchant.learning import densities, momentum, offsets, rhythms
 from penchant.learning.belief import Belief, Population
 from penchant.learning.chunks import CHOSEN, PADDING, Chunk, Decisions
 from penchant.learning.habits import RECENCY, Habits
-from penchant.learning.inputs import inputs_of
+from penchant.learning.inputs import Inputs, inputs_of
 from penchant.learning.layers import stacked
 from penchant.learning.likelihoods import Utilities, each_alone, filtered, one_of_many
 from penchant.learning.network import directed_terms
@@ -17,6 +21,7 @@ from penchant.learning.running import Ran
 from penchant.learning.weights import Arrays, Prior, Weights
 from penchant.methods.neural import NeuralMethod
 from penchant.methods.recipe import Recipe
+from penchant.progress import Advance
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,7 @@ class Personal(NeuralMethod):
 
     @classmethod
     def for_data(cls, decisions: Decisions, recipe: Recipe) -> Self:
-        """Where each action has offsets of its own, more kinds and tastes cost time and add nothing."""
+        """For several actions in a step, or amounts, more kinds and tastes cost time and add little."""
         method = super().for_data(decisions, recipe)
         return replace(method, kinds=1, tastes=4) if decisions.shape.aligned else method
 
@@ -38,26 +43,38 @@ class Personal(NeuralMethod):
         """The units of a recurrent memory of the episode. Only a log that can afford a deep network gets one."""
         return self.width // 3 if self.depth > 1 else 0
 
+    def fit(
+        self,
+        fixed: Arrays,
+        decisions: Decisions,
+        validation: Decisions | None,
+        rng: np.random.Generator,
+        advance: Advance,
+    ) -> Arrays:
+        fixed = fixed | momentum.statistics(decisions) if self.shape.kind == "amounts" else fixed
+        return super().fit(fixed, decisions, validation, rng, advance)
+
     def state_shapes(self) -> Shapes:
+        shared = {**Belief.state_shapes(self.kinds, self.tastes), "memory": (self.memory,)}
+        if self.shape.kind == "amounts":
+            return {**shared, **momentum.state_shapes(self.shape)}
         return {
+            **shared,
             **Habits(self.shape).state_shapes(),
-            **Belief.state_shapes(self.kinds, self.tastes),
-            "memory": (self.memory,),
             **(rhythms.state_shapes(self.shape) if self.shape.aligned else {}),
             **(offsets.state_shapes(self.shape.named) if self.shape.aligned else {}),
         }
 
     def run(self, weights: Weights, state: Arrays, chunk: Chunk) -> Ran:
         inputs = inputs_of(weights, self.shape, chunk)
+        taught = chunk._replace(heads=chunk.heads.at[CHOSEN].set(PADDING)) if self.holds_prior else chunk
+        if self.shape.kind == "amounts":
+            return self._amounts(weights, state, chunk, inputs)
         habits, about_person, about_options = Habits(self.shape)(state, chunk, inputs)
-        memory = state["memory"]
         if self.shape.aligned:
             own, moved = rhythms.changes(state, chunk, inputs)
             habits, about_person = habits | own, stacked(about_person, moved)
-        if self.memory:
-            events = self.network.of_event(weights, "memory", inputs, chunk.picked, 2 * self.memory)
-            memory, recalled = remembered(weights, memory, events, chunk)
-            about_person = stacked(about_person, recalled)
+        memory, about_person = self._recalled(weights, state, chunk, inputs, about_person)
         features = inputs.contrasts
         inputs = inputs._replace(contrasts=stacked(inputs.contrasts, about_options))
         context = self.network.context(weights, inputs, about_person)
@@ -65,7 +82,6 @@ class Personal(NeuralMethod):
         loadings = self.network.loadings(weights, inputs, context, hidden, self.tastes)
         if self.shape.aligned:
             base += rhythms.dues(weights, about_options[RECENCY])
-        taught = chunk._replace(heads=chunk.heads.at[CHOSEN].set(PADDING)) if self.holds_prior else chunk
         belief, prediction, described = filtered(
             one_of_many if self.shape.kind == "one" else each_alone,
             Population.of(weights, self.kinds, self.tastes),
@@ -85,3 +101,27 @@ class Personal(NeuralMethod):
             own, prediction = offsets.corrected(weights, state, prediction, taught, context, hidden, lately)
             after |= own
         return Ran(after, prediction, described)
+
+    def _amounts(self, weights: Weights, state: Arrays, chunk: Chunk, inputs: Inputs) -> Ran:
+        after, (heading, unit, trust, recent) = momentum.momentum(weights, state, chunk)
+        memory, about_person = self._recalled(weights, state, chunk, inputs, recent)
+        context, direct = self.network.context(weights, inputs, about_person), stacked(inputs.situation.levels, recent)
+        raw = densities.mixture_of(weights, self.shape.widest, context, direct)
+        belief, left, described = densities.filtered(
+            Population.of(weights, self.kinds, self.tastes),
+            Belief.of(state),
+            raw._replace(means=trust * raw.means, log_spreads=trust * raw.log_spreads),
+            trust * densities.loadings_of(weights, "loadings", (self.tastes, self.shape.widest), context, direct),
+            chunk._replace(answers=jnp.where(self.holds_prior, jnp.nan, (chunk.answers - heading) / unit)),
+        )
+        mixture = left._replace(means=heading + unit * left.means, log_spreads=jnp.log(unit) + left.log_spreads)
+        return Ran(after | belief.state() | {"memory": memory}, mixture.figures(), described)
+
+    def _recalled(
+        self, weights: Weights, state: Arrays, chunk: Chunk, inputs: Inputs, about_person: jax.Array
+    ) -> tuple[jax.Array, jax.Array]:
+        if not self.memory:
+            return state["memory"], about_person
+        events = self.network.of_event(weights, "memory", inputs, chunk, 2 * self.memory)
+        memory, recalled = remembered(weights, state["memory"], events, chunk)
+        return memory, stacked(about_person, recalled)

@@ -32,7 +32,7 @@ class Shift(Embedding):
 
     def step(self, weights: Weights, state: Arrays, chunk: Chunk, inputs: Inputs) -> tuple[Arrays, jax.Array]:
         after, personal = super().step(weights, state, chunk, inputs)
-        pooled = self.prediction(weights.under("pooled"), inputs, chunk.heads[:0], chunk)
+        pooled = self.head.prediction(weights.under("pooled"), inputs, chunk.heads[:0], chunk)
         settled = (after["moved"] > 0) & (after["moved"] < weights.fixed("epsilon"))
         return after | {"shifted": jnp.maximum(state["shifted"], settled)}, jnp.where(
             state["shifted"] > 0, personal, pooled

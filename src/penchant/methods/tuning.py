@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from penchant.density import Density
 from penchant.learning.chunks import CHOSEN, WEIGHT, Decisions
 from penchant.log.log import runs
 from penchant.methods.contract import Running
@@ -31,6 +32,10 @@ def best_sharpness(runner: Running, validation: Decisions) -> tuple[float, float
     index = validation.index()
     sizes, weight = validation.size[index], validation.heads[index, WEIGHT]
     chances = runner.replay(validation, None, silent)
+    if validation.answers is not None and validation.shape.kind == "amounts":
+        ones = np.ones(validation.shape.widest)
+        amounts = validation.answers[:-1].reshape(-1, len(ones))[index]
+        return -weight @ Density.of(chances, 0 * ones, ones).log_density(amounts), 1.0
     if validation.answers is None:
         picks = np.cumsum(sizes) - sizes + np.maximum(validation.heads[index, CHOSEN], 0).astype(int)
         logits = np.log(chances)

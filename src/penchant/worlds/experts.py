@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from gymnasium import spaces
 from gymnasium.envs import classic_control, toy_text
 
 from penchant.errors import InputError
@@ -23,9 +24,11 @@ def expert_for(env: Env) -> Actor:
         return lambda seen: int(_hitting(*seen) > _sticking(*seen[:2]))
     if isinstance(env.unwrapped, classic_control.CartPoleEnv):
         return lambda seen: int(np.dot(seen, (0.1, 0.5, 10, 2)) > 0)
+    if isinstance(env.unwrapped, classic_control.PendulumEnv):
+        return _swinging_up
     raise InputError(
         f"There is no expert for {env.unwrapped}. There are experts for tasks that publish their transitions, "
-        "such as FrozenLake-v1, CliffWalking-v1 and Taxi-v4, and for Blackjack-v1 and CartPole-v1."
+        "such as FrozenLake-v1, CliffWalking-v1 and Taxi-v4, and for Blackjack-v1, CartPole-v1 and Pendulum-v1."
     )
 
 
@@ -49,15 +52,37 @@ def episode_seeds(seed: int, episodes: int) -> list[int]:
 def record(env: Env, actor: Actor, people: int, episodes: int, seed: int) -> pl.DataFrame:
     """A steps log of every episode, whether or not it went well."""
     observations = Observations.of_env(env)
-    steps, rows = [], []
-    for number, own_seed in enumerate(episode_seeds(seed, people * episodes)):
-        for step, (observation, action, reward) in enumerate(episode(env, actor, own_seed)):
-            steps.append((*divmod(number, episodes), step, action, reward))
-            rows.append(observations.rows(observation)[0][0])
+    steps = [
+        (*divmod(number, episodes), step, observations.rows(observation)[0][0], np.array(action), reward)
+        for number, own_seed in enumerate(episode_seeds(seed, people * episodes))
+        for step, (observation, action, reward) in enumerate(episode(env, actor, own_seed))
+    ]
+    return steps_table(steps, observations, env.action_space)
+
+
+def steps_table(steps: list[tuple[Any, ...]], observations: Observations, actions: spaces.Space[Any]) -> pl.DataFrame:
+    """From each step's person, episode, number, row of observed columns, action and reward."""
+    person, episode, step, rows, taken, reward = zip(*steps, strict=True)
+    flat = np.array(taken).reshape(len(steps), -1)
+    if isinstance(actions, spaces.Box):
+        action = pl.Series(flat.astype(float)).arr.to_list()
+    elif isinstance(actions, spaces.Discrete):
+        action = pl.Series(flat[:, 0].astype(int))
+    else:
+        action = pl.DataFrame(flat.astype(int), list(map(str, range(flat.shape[1]))), orient="row").to_struct()
     columns = zip(observations.columns, np.array(rows).T, strict=True)
-    return pl.DataFrame(steps, ["person", "episode", "step", "action", "reward"], orient="row").with_columns(
-        pl.Series(column.name, values.astype(int) if column.count else values) for column, values in columns
+    table = pl.DataFrame({"person": person, "episode": episode, "step": step, "action": action, "reward": reward})
+    return table.with_columns(
+        pl.Series(own.name, values.astype(int) if own.count else values) for own, values in columns
     )
+
+
+def _swinging_up(seen: np.ndarray) -> np.ndarray:
+    """Pump energy until there is just enough to reach the top, then hold the pendulum there."""
+    angle, speed = np.arctan2(seen[1], seen[0]), seen[2]
+    shortfall = 15 * (1 - seen[0]) - speed**2 / 2
+    torque = -(10 * angle + 2 * speed) if seen[0] > 0.85 else 0.5 * shortfall * (speed + 0.1)
+    return np.clip([torque], -2, 2).astype(np.float32)
 
 
 def _drawn(total: int, usable_ace: int) -> Iterator[tuple[int, int]]:

@@ -1,13 +1,12 @@
 """A folder of replays, on all cores."""
 
 import warnings
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from penchant.errors import InputError
+from penchant.errors import InputError, extra
 from penchant.formats.starcraft.classes import ACTIONS, CONTROLS, OTHER
 from penchant.formats.starcraft.game import Game, Side, game_or_reason
 from penchant.progress import Advance
@@ -25,8 +24,7 @@ def table_of(paths: list[Path], window: float, advance: Advance) -> tuple[pl.Dat
     """The log and a summary. Games are numbered by date, people by their first game, and bad replays are skipped."""
     from joblib import Parallel, delayed
 
-    if find_spec("sc2reader") is None:
-        raise InputError("Reading replays needs sc2reader. Install penchant with its extra: penchant[starcraft].")
+    extra("sc2reader", "starcraft")
     if not SHORTEST_WINDOW <= window < np.inf:
         raise InputError(f"--window is {window}. It must be at least {SHORTEST_WINDOW} seconds.")
     games: dict[tuple[object, ...], Game] = {}
