@@ -9,7 +9,14 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-GROUPS = {"python": "options-personal", "scheduling": "options-personal", "memory": "numba", "cloning": "numba"}
+GROUPS = {
+    "python": "options-personal",
+    "scheduling": "options-personal",
+    "memory": "numba",
+    "cloning": "numba",
+    "formats": "numba",
+    "actions": "amounts",
+}
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from polars.testing import assert_frame_equal
 import penchant
 from penchant.methods.catalogue import METHODS
 from penchant.storage import FORMAT_VERSION
-from tests.logs import LOGS, group_of, model_of
+from tests.logs import LOGS, driving, group_of, keyboard, model_of
 
 SAVED = Path(__file__).parent / "saved"
 
@@ -71,6 +71,20 @@ def test_a_saved_policy_and_saved_memories_hold_what_they_did(folder):
     assert temporal.forecast({"column": 9}) == [1, 1, 2]
 
 
+LATER_KINDS = {
+    "several": lambda: keyboard().drop("truth").with_columns(won=pl.col("person") % 2),
+    "amounts": lambda: driving().drop("truth").with_columns(won=pl.col("person") / 2),
+}
+
+
+@pytest.mark.parametrize(
+    "path", sorted(SAVED.glob("*/*.forecaster")), ids=lambda path: f"{path.parent.name}-{path.stem}"
+)
+def test_saved_models_of_other_kinds_of_action_predict_and_forecast_as_they_did(path):
+    predicted = penchant.load(path).predict(path.with_suffix(".jsonl"))
+    assert_frame_equal(predicted, pl.read_parquet(path.with_suffix(".parquet")), rel_tol=1e-3, abs_tol=1e-3)
+
+
 def test_the_current_format_has_saved_files():
     assert {case_of(path)[1] for path in SAVED.glob("*/*.model")} >= set(METHODS)
     assert (SAVED / f"format-{FORMAT_VERSION}").is_dir()
@@ -82,6 +96,11 @@ if __name__ == "__main__":
     for name, make in OTHERS.items():
         if not (folder / name).exists():
             make().save(folder / name)
+    for name, make in LATER_KINDS.items():
+        if not (path := folder / f"{name}.forecaster").exists():
+            (model := penchant.fit(make(), outcome="won")).save(path)
+            make().head(12).write_ndjson(log := path.with_suffix(".jsonl"))
+            model.predict(log).write_parquet(path.with_suffix(".parquet"))
     steps = ("personal", "clusters:standard", "embedding:pairwise", "memory")
     for layout, methods in (("options", METHODS), ("steps", steps)):
         log = folder / f"{layout}.parquet"

@@ -193,6 +193,15 @@ def test_text_stays_text_in_spreadsheets_and_terminals(tmp_path, capsys):
     assert "\x1b" not in shown
 
 
+def test_json_as_python_writes_it(tmp_path):
+    rows = [{"action": "NaN x", "size": float("nan")}, {"action": "b", "size": 2}]
+    for text in ("\r\n".join(map(json.dumps, rows)), json.dumps(rows, indent=1)):
+        log = penchant.read(written(tmp_path, text, "log.json"))
+        assert (log.labels.to_list(), log.features["size"].to_list()) == (["NaN x", "b"], [None, 2])
+    with pytest.raises(InputError, match="line 3: this is not a JSON object"):
+        penchant.read(written(tmp_path, '{"action": 1}\n\n{"action": 2,}', "log.jsonl"))
+
+
 def test_lists_and_records_among_features_become_columns():
     table = pl.DataFrame({"action": [0, 1], "arm": [{"at": [1, 2], "grip": True}, {"at": [3, 4], "grip": False}]})
     assert contents(penchant.read(table))[3] == {"arm_at_0": [1, 3], "arm_at_1": [2, 4], "arm_grip": [1, 0]}

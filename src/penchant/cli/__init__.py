@@ -3,6 +3,7 @@
 import _thread
 import atexit
 import gc
+import io
 import sys
 import threading
 import warnings
@@ -53,6 +54,8 @@ def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     sys.unraisablehook = _repeat_lost_interrupt
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Importing and tracing make many lasting objects. Searching them for cycles took a quarter of a small fit.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)

@@ -1,6 +1,8 @@
-"""JSON Lines: an object on each line."""
+"""JSON Lines, with an object on each line, or one JSON array of objects."""
 
 import codecs
+import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -10,22 +12,36 @@ from penchant.errors import InputError
 from penchant.log.nesting import DEEPEST, MOST_FEATURES
 from penchant.log.source import Source
 
+STRING = r'"(?:[^"\\]|\\.)*"'
+
 
 def read(path: Path, name: str) -> Source:
-    content = path.read_bytes().removeprefix(codecs.BOM_UTF8)
-    _check_shape(content, name)
-    table = pl.read_ndjson(content, infer_schema_length=None)
-    lines = [number for number, line in enumerate(content.split(b"\n"), 1) if line.strip()]
-    return Source(table, name, lines=np.array(lines[: table.height]))
+    lines = pl.Series(path.read_bytes().removeprefix(codecs.BOM_UTF8).splitlines(), dtype=pl.Binary).cast(pl.String)
+    _check_shape(lines, name)
+    # Python writes a gap as NaN, which JSON does not have.
+    if len(gappy := lines.str.contains("NaN").arg_true()):
+        lines = lines.scatter(
+            gappy, [re.sub(rf"({STRING})|NaN", lambda found: found[1] or "null", lines[at]) for at in gappy]
+        )
+    content, filled = lines.str.join("\n")[0].encode(), lines.str.strip_chars() != ""
+    if content.lstrip().startswith(b"["):
+        return Source(pl.read_json(content, infer_schema_length=None), name)
+    try:
+        return Source(pl.read_ndjson(content, infer_schema_length=None), name, lines=filled.arg_true().to_numpy() + 1)
+    except pl.exceptions.PolarsError:
+        for place in filled.arg_true():
+            try:
+                json.dumps({**json.loads(lines[place])}, allow_nan=False)
+            except (ValueError, TypeError) as error:
+                raise InputError(f"{name}, line {place + 1}: this is not a JSON object ({error}).") from error
+        raise
 
 
-def _check_shape(content: bytes, name: str) -> None:
+def _check_shape(lines: pl.Series, name: str) -> None:
     """The reader recurses into every level, and makes a column of every key that any line has."""
-    text = pl.Series([content]).cast(pl.String).str.split("\n").explode(empty_as_null=False)
-    string = r'"(?:[^"\\]|\\.)*"'
-    signs = np.frombuffer(text.str.replace_all(rf"{string}|[^\[\]{{}}]", "").str.join()[0].encode(), np.uint8)
-    if np.cumsum(np.where(np.isin(signs, list(b"[{")), 1, -1)).max(initial=0) > DEEPEST + 1:
+    signs = np.frombuffer(lines.str.replace_all(rf"{STRING}|[^\[\]{{}}]", "").str.join()[0].encode(), np.uint8)
+    if np.cumsum(np.where(np.isin(signs, list(b"[{")), 1, -1)).max(initial=0) > DEEPEST + 2:
         raise InputError(f"{name}: its cells are nested more than {DEEPEST} deep, which is the limit. Flatten them.")
-    keys = text.str.extract_all(rf"{string}\s*:?").explode(empty_as_null=False)
+    keys = lines.str.extract_all(rf"{STRING}\s*:?").explode(empty_as_null=False)
     if keys.filter(keys.str.ends_with(":")).n_unique() > 2 * MOST_FEATURES:
         raise InputError(f"{name}: it has far more keys than the limit of {MOST_FEATURES:,} features. Drop some.")

@@ -22,6 +22,7 @@ from penchant.methods.recipe import Recipe
 
 LARGEST_EMBEDDING = 100.0
 """A bound on each coordinate, far beyond any that helps, so that too large a step size cannot overflow."""
+STEEPEST = 2.0
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,9 @@ class Embedding(PaperMethod):
             return self.head.losses(weights, inputs, about, chunk).sum(), (after, about)
 
         gradient, (after, about) = jax.grad(loss, has_aux=True)(state["omega"])
+        if self.shape.kind == "amounts":
+            # A density's gradient has no bound, so one outlier could throw ω anywhere.
+            gradient /= jnp.maximum(jnp.linalg.norm(gradient, axis=0) / STEEPEST, 1)
         unforced = chunk.unforced[0]
         move = jnp.where(unforced, -weights.fixed("step_size") * gradient, 0)
         omega = jnp.clip(state["omega"] + move, -LARGEST_EMBEDDING, LARGEST_EMBEDDING)
