@@ -70,7 +70,7 @@ def following() -> None:
 
 
 def pendulum() -> None:
-    task, rows = demonstrations.Task("Pendulum", "Pendulum-v1", (3, 10, 30), 10), []
+    task, rows = demonstrations.Task("Pendulum", "Pendulum-v1", (3, 10, 30), 8, plays=10), []
     methods = {
         "expert": lambda log, env, seed: experts.expert_for(env),
         "penchant": lambda *given: recipe("default", *given),

@@ -15,7 +15,7 @@ STEP = 5
 
 if __name__ == "__main__":
     rows = []
-    for people in (150, 1500):
+    for people in (150, 1500, 6000):
         known, unknown = (
             penchant.read(penchant.simulate(people=count, lateness=True, seed=seed), outcome="outcome")
             for count, seed in ((people, 0), (3000, 1))
@@ -25,7 +25,7 @@ if __name__ == "__main__":
         errors = [np.abs(model.forecasts(unknown, None, silent) - unknown.outcome)[asked] for model in models]
         rows.append(
             {"schedules": people, "with the belief": errors[0].mean(), "without": errors[1].mean()}
-            | {"difference": f"{scoring.mean(errors[0] - errors[1], unknown.person[asked]):.1f}"}
+            | {"difference": f"{scoring.mean(errors[0] - errors[1], unknown.person[asked]):+.2f}"}
             | {"always the mean": np.abs(unknown.outcome[asked] - known.outcome.mean()).mean()}
         )
     show(rows, digits=1)

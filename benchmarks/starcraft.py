@@ -25,7 +25,7 @@ from penchant.methods.catalogue import choices
 from penchant.methods.fitting import fitted, forecasting
 from penchant.progress import silent
 
-METHODS = ("personal", "embedding:pairwise", "embedding-lstm", "embedding", "lightgbm-history", "lstm", "pooled")
+METHODS = ("personal", "lightgbm-history", "embedding:pairwise", "embedding-lstm", "embedding", "lstm", "pooled")
 FOLD, FOLDS, BANDS = 0, 4, 10
 
 

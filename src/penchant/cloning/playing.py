@@ -63,7 +63,9 @@ def play(
             returns.append(sum(rewards))
             steps += len(rewards)
             advance(1 / episodes)
-    tabular = tasks.Tabular.of(env) if deterministic else None
+    # A wrapper can change what is seen or earned, and Taxi's fickle passenger is not among its transitions.
+    altered = getattr(env.unwrapped, "fickle_passenger", False) or env.spec is None or env.spec.additional_wrappers
+    tabular = tasks.Tabular.of(env) if deterministic and not altered else None
     exact = tabular.expected_return(act(np.arange(len(tabular.starts)))) if tabular else None
     return Played(
         scoring.mean(np.array(returns), np.arange(episodes)), episodes, steps / episodes, tasks.cap_of(env), exact

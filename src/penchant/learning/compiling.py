@@ -24,11 +24,11 @@ def compiled(function: Callable[..., Any], in_bulk: bool = False) -> Any:
 
 
 def in_float32(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The host program may have switched JAX to 64 bits."""
+    """The host program may have switched JAX to 64 bits, and a GPU would multiply matrices in fewer than 32."""
 
     @wraps(function)
     def narrow(*arguments: Any) -> Any:
-        with jax.enable_x64(False):
+        with jax.enable_x64(False), jax.default_matmul_precision("float32"):
             return function(*arguments)
 
     return narrow
