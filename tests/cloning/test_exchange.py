@@ -35,7 +35,7 @@ class Mirror(gymnasium.Env):
 
 @cache
 def pendulum():
-    return penchant.clone(penchant.simulate("Pendulum-v1", episodes=10), "Pendulum-v1")
+    return penchant.clone(penchant.simulate("Pendulum-v1", episodes=30), "Pendulum-v1")
 
 
 @cache
