@@ -9,6 +9,8 @@ import numpy as np
 from penchant.errors import InputError
 
 LEVEL, HALVINGS = 0.9, 36
+WIDEST = 80.0
+"""A bound on a log-spread, which a network can overshoot far from its training data."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,7 +30,7 @@ class Density:
         count, figures = figures.shape[-1] // (1 + 2 * len(centres)), np.asarray(figures, float)
         means, log_spreads = np.moveaxis(figures[..., count:].reshape(*figures.shape[:-1], 2, count, -1), -3, 0)
         log_shares = figures[..., :count] - np.logaddexp.reduce(figures[..., :count], axis=-1, keepdims=True)
-        return cls(log_shares, centres + scales * means, scales * np.exp(log_spreads))
+        return cls(log_shares, centres + scales * means, scales * np.exp(np.minimum(log_spreads, WIDEST)))
 
     def __repr__(self) -> str:
         return "Density(mean {}, 90% from {} to {})".format(

@@ -181,6 +181,7 @@ def test_a_value_never_seen_is_left_out_of_a_cue():
     memory.insert([{"colour": "red", "shape": "round", "size": 1}, {"colour": "blue", "shape": "square", "size": 2}])
     assert memory.recall({"colour": "red"})["shape"]["round"] > 0.9
     assert memory.recall({"colour": "pink"})["shape"] == pytest.approx({"round": 0.5, "square": 0.5})
+    assert memory.recall({"colour": pd.NA, "size": 2}) == memory.recall({"size": 2})
     assert memory.recall({"colour": "pink", "size": 2}, "shape") == memory.recall({"size": 2}, "shape")
 
 

@@ -113,7 +113,7 @@ def one_label(value: Any) -> str:
         return value.strip()
     if type(value) is int or isinstance(value, np.integer):
         return str(value)
-    return "" if _is_gap(value) else _spelled(value.item() if isinstance(value, np.generic) else value)
+    return "" if is_gap(value) else _spelled(value.item() if isinstance(value, np.generic) else value)
 
 
 @lru_cache(maxsize=4096, typed=True)
@@ -121,7 +121,7 @@ def _spelled(value: Any) -> str:
     return str(as_text(pl.Series([value]))[0])
 
 
-def _is_gap(value: Any) -> bool:
+def is_gap(value: Any) -> bool:
     """None, or anything not plainly equal to itself: NaN, and pandas' NA and NaT."""
     same = value == value
     return value is None or not (isinstance(same, bool | np.bool_) and same)
@@ -129,7 +129,7 @@ def _is_gap(value: Any) -> bool:
 
 def one_number(value: Any) -> float:
     """`numbers` for a single Python value."""
-    if _is_gap(value):
+    if is_gap(value):
         return np.nan
     if isinstance(value, date | datetime | timedelta):
         zoned = value.astimezone(UTC) if isinstance(value, datetime) and value.tzinfo else value

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from penchant.log.cells import is_gap
 from penchant.memory.events import Run
 from penchant.memory.hierarchy import Hierarchy
 from penchant.memory.network import Distribution, Network
@@ -34,7 +35,7 @@ class Recaller:
 
     def recall(self, cues: Run, facts: np.ndarray, wanted: list[str] | None) -> list[dict[str, Distribution]]:
         given = {name: own for name, own in cues.certain().items() if name in self.vocabulary.values}
-        gaps = {name: [_is_gap(value) for value in own] for name, own in given.items() if wanted is None}
+        gaps = {name: [is_gap(value) for value in own] for name, own in given.items() if wanted is None}
         names = wanted or [
             name for name, keys in self.vocabulary.values.items() if keys and any(gaps.get(name, [True]))
         ]
@@ -112,7 +113,7 @@ class Recaller:
         return shares[:, :-1]
 
     def _evidence(self, cues: Run, number: int) -> dict[str, Any]:
-        given = {name: own[number] for name, own in cues.columns.items() if not _is_gap(own[number])}
+        given = {name: own[number] for name, own in cues.columns.items() if not is_gap(own[number])}
         return {
             name: own if isinstance(own, Mapping) else self.vocabulary.label(name, own) for name, own in given.items()
         }
@@ -120,10 +121,6 @@ class Recaller:
     def _doubt(self, name: str) -> float:
         contests = self.contested[name]
         return LEAST_DOUBT + MOST_DOUBT * contests / (contests + 2)
-
-
-def _is_gap(value: Any) -> bool:
-    return value is None or value != value
 
 
 def _is_uncertain(cues: Run) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from penchant.errors import InputError
+from penchant.log.cells import is_gap
 from penchant.memory.bins import Bins, Interval
 from penchant.memory.episode import Parents
 from penchant.memory.fit import CONTEXT, RULE, VALUE
@@ -134,12 +135,14 @@ class Vocabulary:
 def _plain(name: str, value: Any) -> Any:
     if isinstance(value, np.generic):
         value = value.item()
-    if value is None or isinstance(value, bool | Interval):
+    if not isinstance(value, np.ndarray) and is_gap(value):
+        return None
+    if isinstance(value, bool | Interval):
         return value
     if isinstance(value, str | date | time | timedelta):
         return str(value)
     if isinstance(value, Integral):
         return int(value)
     if hasattr(value, "__float__") and not hasattr(value, "__len__") and not math.isinf(value):
-        return None if math.isnan(value) else float(value)
+        return float(value)
     raise InputError(f"{name!r} is {value!r:.60}. A value must be text, a finite number, true or false, or None.")
