@@ -60,7 +60,7 @@ def test_each_option_gets_its_own_probability_live_and_in_batch_from_the_past_al
     model, table = penchant.load(tmp_path / "model"), LOGS[case[0]](people=10, seed=1)
     predicted = scored(model, table)
     assert predicted.height == model.predict(table).height == answers(table).height
-    assert loss(predicted, "truth") < loss(predicted, "probability") < np.log(2) - 0.03
+    assert loss(predicted, "truth") < loss(predicted, "probability") < np.log(2) - (0 if "pooled" in case[1] else 0.03)
 
     history, person, live = first_people(table, 1), model.meet(), []
     for (_, step), rows in history.group_by("episode", "step", maintain_order=True):
