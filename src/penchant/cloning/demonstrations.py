@@ -98,9 +98,7 @@ def _places(labels: Iterable[Any], known: Sequence[Any], log: Log) -> np.ndarray
 
 
 def _labels(log: Log, declared: Outputs | None) -> tuple[Outputs, np.ndarray]:
-    taken = (
-        list(log.parts().values()) if log.roles.compound else [log.labels.gather(log.option[log.first + log.chosen])]
-    )
+    taken = list(log.parts().values()) if log.roles.compound else [log.taken]
     own = [labels.unique().sort() for labels in taken] if log.roles.compound else [log.labels]
     outputs = declared or Labels(tuple(map(tuple, own)), (len(own),) * log.roles.compound)
     if not isinstance(outputs, Labels) or len(outputs.parts) != len(own):

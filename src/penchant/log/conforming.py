@@ -25,8 +25,8 @@ ANSWERS, UNREAD = ("chosen", "action"), ("outcome", "weight")
 
 def build_like(source: Source, remembered: Roles, given: Roles, encoder: Encoder, one_person: bool) -> Log:
     """Columns that the model does not use are not read, so nothing in them can be an error."""
-    columns, parts = source.table.columns, dict(given.parts)
-    parts = {part: name for part, name in parts.items() if part not in UNREAD}
+    columns = source.table.columns
+    parts = {part: name for part, name in given.parts.items() if part not in UNREAD}
     for part, name in remembered.parts.items():
         optional = (part == "person" and one_person) or (plain(name) == part and part not in ANSWERS)
         # A column under the part's own name serves as well, as in a table that `predict` wrote.

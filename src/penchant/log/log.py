@@ -75,6 +75,11 @@ class Log:
         return self.chosen != QUESTION
 
     @property
+    def taken(self) -> pl.Series:
+        """Per decision: the label of the option picked, in a log with no questions."""
+        return self.labels.gather(self.option[self.first + self.chosen])
+
+    @property
     def amounts(self) -> np.ndarray:
         """`answers` as (decision, action), in a steps log."""
         assert self.answers is not None

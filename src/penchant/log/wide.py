@@ -10,6 +10,7 @@ import polars as pl
 
 from penchant.errors import InputError, listed
 from penchant.log import cells
+from penchant.log.answers import BLANKS
 from penchant.log.roles import Roles, find, plain
 from penchant.log.source import Source
 
@@ -30,7 +31,7 @@ def lengthened(source: Source, roles: Roles) -> tuple[Source, Roles]:
         return source, roles
     if source.table[chosen].dtype.is_nested():
         return source, roles
-    labels = cells.as_text(cells.tidied(source, chosen)).cast(pl.String).replace(["NA", "NaN", "nan", "#N/A"], None)
+    labels = cells.as_text(cells.tidied(source, chosen)).cast(pl.String).replace(BLANKS, None)
     taken = {chosen, *(find(roles.parts.get(part, part), columns) for part in ("person", "episode", "step"))}
     free = [name for name in columns if name not in taken]
     codes = _declared(roles.wide) or _guessed(

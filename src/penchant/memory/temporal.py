@@ -62,7 +62,7 @@ class TemporalMemory:
         if missing := [name for name in self.state_columns if name not in log.features]:
             raise InputError(f"{log.name}: there is no state column {listed(missing)}. It has {listed(log.features)}.")
         columns = pl.DataFrame({name: _whole_if_possible(values) for name, values in log.features.items()})
-        slices = {"A": log.labels.gather(log.option[log.first + log.chosen])}
+        slices = {"A": log.taken}
         for letter, memory, own in (
             ("O", self.observations, columns.drop(self.state_columns)),
             ("S", self.states, columns.select(self.state_columns)),

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from penchant.errors import InputError, listed
+from penchant.log.log import in_order
 from penchant.log.nesting import DEEPEST
 
 LARGEST_OBSERVATION = 1024
@@ -70,7 +71,7 @@ def leaves(arrays: Any, name: str, path: tuple[str, ...] = ()) -> Iterator[tuple
         yield "_".join(path if path and not path[0].isdecimal() else (name, *path)), arrays
         return
     keys = {key.removeprefix("_index_"): key for key in arrays}
-    for key in sorted(keys, key=int) if all(map(str.isdecimal, keys)) else keys:
+    for key in in_order(keys):
         yield from leaves(arrays[keys[key]], name, (*path, key))
 
 

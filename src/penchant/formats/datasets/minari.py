@@ -131,7 +131,7 @@ def _actions(log: Log) -> tuple[dict[str, Any], np.ndarray]:
     if log.roles.continuous:
         return _box(log.amounts)
     if not log.roles.compound:
-        return _space(log.labels.gather(log.option[log.first + log.chosen]))
+        return _space(log.taken)
     parts = pl.DataFrame(log.parts()).cast(pl.Int64, strict=False)
     if any(own.has_nulls() for own in parts):
         raise InputError(f"{log.name}: Minari needs each part of a compound action to be a whole number.")
