@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 GROUPS = {
@@ -16,6 +16,10 @@ GROUPS = {
     "cloning": "numba",
     "formats": "numba",
     "actions": "amounts",
+    "people": "scheduling",
+    "tutorials/survey": "profiles",
+    "tutorials/partner": "recognition",
+    "tutorials/cloning": "numba",
 }
 
 

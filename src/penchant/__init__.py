@@ -4,9 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from penchant.analysis.changes import changes as changes
     from penchant.analysis.evaluation import Evaluation as Evaluation
     from penchant.analysis.evaluation import evaluate as evaluate
     from penchant.analysis.inspection import inspect as inspect
+    from penchant.analysis.profiles import Profile as Profile
+    from penchant.analysis.profiles import profile as profile
+    from penchant.analysis.questions import ask as ask
+    from penchant.analysis.questions import rank_questions as rank_questions
+    from penchant.analysis.recognition import recognise as recognise
+    from penchant.analysis.sampling import sample as sample
+    from penchant.analysis.scenarios import what_if as what_if
     from penchant.cloning.cloning import clone as clone
     from penchant.cloning.playing import play as play
     from penchant.cloning.policy import Policy as Policy
@@ -26,6 +34,8 @@ if TYPE_CHECKING:
     from penchant.methods.fitting import fit as fit
     from penchant.methods.model import Model as Model
     from penchant.methods.person import Person as Person
+    from penchant.reporting.report import Report as Report
+    from penchant.reporting.report import report as report
     from penchant.worlds.simulation import simulate as simulate
 
 # JAX and polars take a second to import, so each name is imported when it is first used.
@@ -41,9 +51,13 @@ _HOMES = {
     "Network": "memory.network",
     "Person": "methods.person",
     "Policy": "cloning.policy",
+    "Profile": "analysis.profiles",
     "Recorder": "cloning.recording",
+    "Report": "reporting.report",
     "TemporalMemory": "memory.temporal",
     "action_embeddings": "methods.fitting",
+    "ask": "analysis.questions",
+    "changes": "analysis.changes",
     "clone": "cloning.cloning",
     "convert": "formats.converting",
     "evaluate": "analysis.evaluation",
@@ -51,8 +65,14 @@ _HOMES = {
     "inspect": "analysis.inspection",
     "load": "loading",
     "play": "cloning.playing",
+    "profile": "analysis.profiles",
+    "rank_questions": "analysis.questions",
     "read": "formats.tables",
+    "recognise": "analysis.recognition",
+    "report": "reporting.report",
+    "sample": "analysis.sampling",
     "simulate": "worlds.simulation",
+    "what_if": "analysis.scenarios",
 }
 __all__ = list(_HOMES)
 

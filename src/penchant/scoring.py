@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import lru_cache
 from typing import ClassVar, Self
 
 import numpy as np
 
 from penchant.density import LEVEL, Density
 
-RESAMPLES = 1000
+RESAMPLES, MOST_GROUPS = 1000, 2048
 CALIBRATION_BINS = 10
 SMALLEST_PROBABILITY = 1e-15
 
@@ -111,8 +112,7 @@ def mean(values: np.ndarray, people: np.ndarray, weights: np.ndarray | float = 1
 def calibration_error(scores: Scores, people: np.ndarray, weights: np.ndarray | float = 1.0) -> Estimate:
     """The mean gap between the top pick's probability and its hit rate, over bins of equal mass."""
     _, person = np.unique(people, return_inverse=True)
-    edges = np.quantile(scores.confidence, np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1])
-    cell = person * CALIBRATION_BINS + np.searchsorted(edges, scores.confidence)
+    cell = person * CALIBRATION_BINS + confidence_bins(scores)
     gaps = np.bincount(cell, weights * (scores.confidence - scores.top1), (person.max() + 1) * CALIBRATION_BINS)
     totals = _resampled(
         np.column_stack([gaps.reshape(-1, CALIBRATION_BINS), np.bincount(person, weights + 0.0 * person)])
@@ -123,16 +123,28 @@ def calibration_error(scores: Scores, people: np.ndarray, weights: np.ndarray | 
     return Estimate(float(value), float(max(0.0, value - reach)), float(min(1.0, value + reach)))
 
 
+def confidence_bins(scores: Scores) -> np.ndarray:
+    return np.searchsorted(
+        np.quantile(scores.confidence, np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1]), scores.confidence
+    )
+
+
 def deal_folds(people: int, folds: int, seed: int) -> np.ndarray:
     """The fold of each person. Folds differ in size by at most one."""
     return np.random.default_rng(seed).permutation(people) % folds
 
 
 def _resampled(per_person: np.ndarray) -> np.ndarray:
-    """Column totals: first of the people as they are, then of each resample."""
-    rng, people = np.random.default_rng(0), len(per_person)
-    draws = (np.bincount(rng.integers(people, size=people), minlength=people) @ per_person for _ in range(RESAMPLES))
-    return np.stack([per_person.sum(axis=0), *draws])
+    """Column totals: first of the people as they are, then of each resample. Many people are resampled in groups."""
+    groups = min(len(per_person), MOST_GROUPS)
+    totals = np.column_stack([np.bincount(np.arange(len(own)) % groups, own) for own in per_person.T])
+    return _counts(groups) @ totals
+
+
+@lru_cache(maxsize=4)
+def _counts(groups: int) -> np.ndarray:
+    drawn = np.random.default_rng(0).integers(groups, size=(RESAMPLES, groups)) + groups * np.arange(RESAMPLES)[:, None]
+    return np.vstack([np.ones(groups), np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)])
 
 
 def _estimate(figures: np.ndarray) -> Estimate:

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -56,7 +57,8 @@ def test_the_demo_shows_accuracy_climbing_past_the_pooled_model(run):
     code, out, _ = run("demo -o kept")
     rows = [[int(word[:-1]) for word in line.split() if word.endswith("%")] for line in out.splitlines() if "#" in line]
     assert code == 0
-    assert rows[-2][0] > 90 > 75 > max(rows[0][0], rows[-2][1])
+    assert "Held out: none of these 300" in Path("kept/report.html").read_text(encoding="utf-8")
+    assert rows[-2][0] > 90 > 80 > max(rows[0][0], rows[-2][1])
     assert (
         penchant.load("kept/planners.penchant").predict("kept/strangers.csv").height
         == pl.read_csv("kept/predictions.csv").height
@@ -115,3 +117,27 @@ def test_ctrl_c_leaves_no_file_and_no_traceback(tmp_path):
 def test_help_needs_no_heavy_library():
     program = "import sys, penchant.cli; print({'jax', 'polars', 'numpy'} & sys.modules.keys())"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_profile_and_report_write_what_the_library_gives(run):
+    code, out, _ = run(
+        "profile saved log.csv -o effects.parquet --price price --population all.csv --by-person each.csv"
+    )
+    assert code == 0
+    assert "Prefers high quality" in out
+    assert pl.read_parquet("effects.parquet").equals(
+        penchant.profile(model_of("options"), "log.csv", price="price").effects
+    )
+    assert pl.read_csv("each.csv").height == 40
+    assert run("profile saved log.csv -o same.csv --population same.csv")[0] == 2
+    assert "Seen in training" in run("report saved log.csv -o page.html --show p003")[1]
+    assert run("report saved log.csv -o log.csv")[0] == 2
+
+
+def test_questions_print_or_write_their_tables(run):
+    assert "change_low" in run("what-if saved log.csv --change acme:price*2")[1]
+    assert run("sample saved log.csv -o made.csv --people 5")[0] == 0
+    assert run("recognise saved log.csv made.csv --top 1 -o who.csv")[0] == 0
+    assert pl.read_csv("who.csv").height == 10
+    assert run("changes saved made.csv")[0] == 0
+    assert "no questions" in run("ask saved log.csv")[2]

@@ -21,7 +21,7 @@ from penchant.methods.model import Model
 from penchant.methods.recipe import FitKeywords
 from penchant.progress import Advance, part_of, showing
 from penchant.scoring import AmountScores, Estimate, Figures, Scores
-from penchant.text import aligned
+from penchant.text import Section, Shown
 
 SEEN_EDGES = (0, 1, 2, 3, 5, 10, 20, 50, 100, 300, 1000, 10_000)
 
@@ -73,7 +73,10 @@ def evaluate(
 
 def scores_of(model: Model, log: Log, advance: Advance) -> Figures:
     """Of every decision. Those of questions mean nothing."""
-    probabilities, _ = model.replay(log, None, advance)
+    return scores_from(model, log, model.replay(log, None, advance)[0])
+
+
+def scores_from(model: Model, log: Log, probabilities: np.ndarray) -> Figures:
     if log.roles.continuous:
         return AmountScores.of(model.density(probabilities), log.amounts)
     if log.answers is not None:
@@ -82,7 +85,7 @@ def scores_of(model: Model, log: Log, advance: Advance) -> Figures:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation:
+class Evaluation(Shown):
     """Every interval is 95%, from resampling people. Differences are paired."""
 
     held_out: str
@@ -114,9 +117,14 @@ class Evaluation:
         }
 
     @cached_property
+    def bands(self) -> list[np.ndarray]:
+        """Masks of the decisions, by how many of the person's had been seen."""
+        bands = ((self.seen >= low) & (self.seen < high) for low, high in pairwise((*SEEN_EDGES, np.inf)))
+        return [band for band in bands if band.any()]
+
+    @cached_property
     def curve(self) -> pl.DataFrame:
         """Each method's figures against how many of the person's decisions it had seen."""
-        bands = [(self.seen >= low) & (self.seen < high) for low, high in pairwise((*SEEN_EDGES, np.inf))]
         return pl.DataFrame(
             {
                 "method": name,
@@ -129,8 +137,7 @@ class Evaluation:
                 for mean, own in _measures(scores.take(band), np.zeros(band.sum()), self._weights[band]).items()
             }
             for name, scores in self.scores.items()
-            for band in bands
-            if band.any()
+            for band in self.bands
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -150,7 +157,7 @@ class Evaluation:
             "differences": {name: plain(figures) for name, figures in self.differences.items()},
         }
 
-    def __repr__(self) -> str:
+    def sections(self) -> list[Section]:
         first, people = next(iter(self.scores)), len(np.unique(self.person))
         titles = self.scores[first].means | {"calibration_error": "calibration error"}
         rows = [["", *(titles[mean] for mean in self.summary[first])]]
@@ -161,21 +168,19 @@ class Evaluation:
         ]
         intervals = " Intervals are 95%, over people." if people > 1 else ""
         heading = f"Held out: {self.held_out}. Scored: {len(self.person):,} decisions by {people:,} people.{intervals}"
-        return "\n\n".join(
-            [
-                heading,
-                aligned(rows),
-                f"{rows[0][2].capitalize()} (log-loss) by the decisions seen of that person:",
-                self._curve_text(),
-            ]
-        )
+        return [
+            heading,
+            rows,
+            f"{rows[0][2].capitalize()} (log-loss) by the decisions seen of that person:",
+            self._curve_rows(),
+        ]
 
-    def _curve_text(self) -> str:
+    def _curve_rows(self) -> list[list[str]]:
         rows = [["seen", *self.scores]]
         for (low, high), band in self.curve.group_by("seen_from", "seen_to", maintain_order=True):
             figures = (f"{top1:.3f} ({loss:.3f})" for top1, loss in band.select(pl.nth(5), "log_loss").rows())
             rows.append([f"{low}" if low == high else f"{low}-{high}", *figures])
-        return aligned(rows)
+        return rows
 
 
 def _measures(scores: Figures, person: np.ndarray, weights: np.ndarray) -> dict[str, Estimate]:

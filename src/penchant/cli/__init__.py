@@ -12,7 +12,20 @@ from typing import Annotated
 
 import typer
 
-from penchant.cli import clone, convert, demo, evaluate, fit, inspect, play, predict, simulate
+from penchant.cli import (
+    clone,
+    convert,
+    demo,
+    evaluate,
+    fit,
+    inspect,
+    play,
+    predict,
+    profile,
+    questions,
+    report,
+    simulate,
+)
 from penchant.errors import InputError
 from penchant.text import printable
 
@@ -23,6 +36,13 @@ for command in (
     fit.fit,
     predict.predict,
     evaluate.evaluate,
+    profile.profile,
+    report.report,
+    questions.what_if,
+    questions.sample,
+    questions.recognise,
+    questions.changes,
+    questions.ask,
     simulate.simulate,
     clone.clone,
     play.play,

@@ -13,6 +13,9 @@ import typer
 from penchant.errors import InputError
 
 LogPath = Annotated[Path, typer.Argument(metavar="LOG", help="A table of decisions, or a dataset.", readable=False)]
+ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A file saved by fit.", readable=False)]
+TablePath = Annotated[Path, typer.Option("--output", "-o", metavar="TABLE", help="Its extension sets the format.")]
+Kinds = Annotated[int | None, typer.Option(help="Sort people into this many kinds, and not as many as stand apart.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 Form = Annotated[str, typer.Option(metavar="NAME", help="For the paper's methods: scored, standard or pairwise.")]
 Alpha = Annotated[float, typer.Option(help="For the paper's methods: the order of the Rényi loss.")]
@@ -91,6 +94,15 @@ def keywords_in(text: str | None) -> dict[str, Any]:
         if isinstance(keywords := json.loads(text or "{}"), dict):
             return keywords
     raise InputError(f"""--env-kwargs is {text!r:.80}. It must be a JSON object, such as '{{"is_slippery": false}}'.""")
+
+
+def check_tables(targets: list[Path | None], *inputs: Path | None) -> None:
+    from penchant.formats import tables
+
+    for place, target in enumerate(targets):
+        if target:
+            refuse_to_overwrite(target, *inputs, *targets[:place])
+            tables.check_writable(target)
 
 
 def refuse_to_overwrite(target: Path, *others: Path | None) -> None:

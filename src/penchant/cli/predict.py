@@ -4,14 +4,14 @@ from typing import Annotated, Any
 import typer
 
 import penchant
-from penchant.cli.options import IGNORE, LogPath, refuse_to_overwrite, with_roles
+from penchant.cli.options import IGNORE, LogPath, ModelPath, TablePath, check_tables, refuse_to_overwrite, with_roles
 
 
 @with_roles(IGNORE)
 def predict(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file saved by fit.", readable=False)],
+    model: ModelPath,
     log: LogPath,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="TABLE", help="Its extension sets the format.")],
+    output: TablePath,
     people: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Start from people saved by an earlier run.")
     ] = None,
@@ -22,8 +22,7 @@ def predict(
     from penchant import storage
     from penchant.formats import tables
 
-    refuse_to_overwrite(output, model, log, people, save_people, *roles["join"] or ())
-    tables.check_writable(output)
+    check_tables([output], model, log, people, save_people, *roles["join"] or ())
     if save_people:
         refuse_to_overwrite(save_people, model, log, *roles["join"] or ())
         storage.check_writable(save_people)

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 import penchant
-from penchant.cli.options import EnvKwargs, Seed, keywords_in, refuse_to_overwrite
+from penchant.cli.options import EnvKwargs, Seed, check_tables, keywords_in
 from penchant.errors import InputError
 
 
@@ -31,8 +31,7 @@ def simulate(
     """Write a log of simulated people."""
     from penchant.formats import tables
 
-    refuse_to_overwrite(output, model, like)
-    tables.check_writable(output)
+    check_tables([output], model, like)
     if like and not model:
         raise InputError("--like needs a --model to watch that person with.")
     planner = penchant.Model.load(model).meet(like) if model else None

@@ -1,6 +1,6 @@
 """Encoded decisions, and the fixed-shape chunks in which compiled code takes them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -112,6 +112,11 @@ class Chunk(NamedTuple):
         return self.heads[CHOSEN] >= 0
 
     @property
+    def fresh(self) -> Any:
+        """1 where an episode starts, as it does for a new person."""
+        return (self.heads[NEW_PERSON] + self.heads[NEW_EPISODE]).clip(max=1)
+
+    @property
     def picked(self) -> Any:
         if self.answers is not None:
             return (self.answers > 0) & self.answered
@@ -139,9 +144,34 @@ class Decisions:
     """Unless one option is picked: the answer of each option of each decision, end to end, then one of padding."""
 
     @classmethod
-    def of_one(cls, shape: Shape, decision: np.ndarray) -> "Decisions":
-        (head, options), zero = shape.parts_of(decision), np.zeros(1, int)
-        return cls(shape, head[None], options, zero, zero + np.count_nonzero(options[:, 0]), zero, zero + 1)
+    def of_vectors(cls, shape: Shape, vectors: Sequence[np.ndarray]) -> "Decisions":
+        """One person's decisions, each given as in `Shape.parts_of`."""
+        parts = [shape.parts_of(vector) for vector in vectors]
+        size = np.array([np.count_nonzero(own[1][:, 0]) for own in parts])
+        heads, options = (
+            np.stack([own[0] for own in parts]),
+            [own[1][:count] for own, count in zip(parts, size, strict=True)],
+        )
+        answers = None
+        if shape.kind != "one":
+            answers = np.concatenate([own[2][:count] for own, count in zip(parts, size, strict=True)])
+        return cls._padded(shape, heads, np.concatenate(options), size, np.array([len(parts)]), answers)
+
+    @classmethod
+    def _padded(
+        cls,
+        shape: Shape,
+        heads: np.ndarray,
+        options: np.ndarray,
+        size: np.ndarray,
+        lengths: np.ndarray,
+        answers: np.ndarray | None,
+    ) -> "Decisions":
+        heads, options = (np.concatenate([rows, np.zeros((1, rows.shape[1]), np.float32)]) for rows in (heads, options))
+        heads[-1, CHOSEN] = PADDING
+        answers = None if answers is None else np.append(answers, np.float32(np.nan))
+        first = np.append(np.cumsum(size) - size, 0)
+        return cls(shape, heads, options, first, np.append(size, 0), np.cumsum(lengths) - lengths, lengths, answers)
 
     @cached_property
     def count(self) -> float:
@@ -150,10 +180,24 @@ class Decisions:
     def of_people(self, people: np.ndarray) -> "Decisions":
         return replace(self, starts=self.starts[people], lengths=self.lengths[people])
 
+    def gathered(self, index: np.ndarray, lengths: np.ndarray) -> "Decisions":
+        """Copies of the decisions at `index`, dealt in order to new people."""
+        size = self.size[index]
+        answers = None if self.answers is None else self.answers[runs(self.answers_from(index), size)]
+        options = self.options.take(runs(self.first[index], size), axis=0)
+        return self._padded(self.shape, self.heads.take(index, axis=0), options, size, lengths, answers)
+
+    def as_questions(self) -> "Decisions":
+        """The same situations, which leave whoever faces them unchanged."""
+        heads, answers = self.heads.copy(), self.answers
+        heads[:, [CHOSEN, NEW_EPISODE]] = PADDING, 0
+        if answers is not None:
+            answers = answers * np.float32(np.nan if self.shape.kind == "amounts" else 0)
+        return replace(self, heads=heads, answers=answers)
+
     def index(self) -> np.ndarray:
         """Every decision of these people, person after person."""
-        before = np.cumsum(self.lengths) - self.lengths
-        return np.repeat(self.starts - before, self.lengths) + np.arange(self.lengths.sum())
+        return runs(self.starts, self.lengths)
 
     def rows(self, index: np.ndarray) -> Rows:
         """The decisions at a (time, lane) index."""
@@ -175,6 +219,11 @@ class Decisions:
         while True:
             yield self.rows(ring[place % len(ring)])
             place += length
+
+
+def runs(first: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """`range(first[i], first[i] + size[i])` for each `i`, end to end."""
+    return np.repeat(first - (np.cumsum(size) - size), size) + np.arange(size.sum())
 
 
 def lanes_for(lanes: int, width: int) -> int:

@@ -5,7 +5,7 @@ A prediction is a column of figures: each component's log-share, then its mean a
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -76,7 +76,6 @@ def loadings_of(
 class Dense:
     """The form of the paper's methods, for amounts."""
 
-    name: ClassVar[str] = "scored"
     network: Network
 
     def prediction(self, weights: Weights, inputs: Inputs, about: jax.Array, chunk: Chunk) -> jax.Array:

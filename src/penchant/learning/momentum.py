@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from penchant.learning.chunks import NEW_EPISODE, NEW_PERSON, SITUATION, Chunk, Decisions, Shape
+from penchant.learning.chunks import NEW_EPISODE, SITUATION, Chunk, Decisions, Shape
 from penchant.learning.layers import along_time, hot, merged, squash, stacked
 from penchant.learning.packing import Shapes
 from penchant.learning.weights import Arrays, Prior, Weights
@@ -96,5 +96,4 @@ def momentum(weights: Weights, state: Arrays, chunk: Chunk) -> tuple[Arrays, Mom
 
     watched = jnp.nan_to_num(chunk.heads[SITUATION : SITUATION + len(paces)])
     own = {name: array for name, array in state.items() if name.startswith("momentum.")}
-    fresh = jnp.maximum(chunk.heads[NEW_PERSON], chunk.heads[NEW_EPISODE])
-    return along_time(step, own, (chunk.answers, watched, fresh, chunk.answered))
+    return along_time(step, own, (chunk.answers, watched, chunk.fresh, chunk.answered))

@@ -81,10 +81,7 @@ class Forecaster:
         return state, ((output - result) * jnp.exp(-noise)) ** 2 / 2 + noise
 
     def outputs(self, weights: Weights, state: Arrays, chunk: Chunk, reading: jax.Array) -> tuple[Arrays, jax.Array]:
-        inputs, fresh = (
-            inputs_of(weights, self.shape, chunk),
-            jnp.maximum(chunk.heads[NEW_PERSON], chunk.heads[NEW_EPISODE]),
-        )
+        inputs, fresh = inputs_of(weights, self.shape, chunk), chunk.fresh
         count, steps = along_time(
             lambda count, now: (count * (1 - now[0]) + now[1], count * (1 - now[0])),
             state["outcome.step"],

@@ -3,7 +3,7 @@
 import jax
 import jax.numpy as jnp
 
-from penchant.learning.chunks import NEW_EPISODE, NEW_PERSON, Chunk
+from penchant.learning.chunks import NEW_PERSON, Chunk
 from penchant.learning.layers import along_time, dense
 from penchant.learning.weights import Prior, Weights
 
@@ -22,8 +22,7 @@ def remembered(weights: Weights, memory: jax.Array, events: jax.Array, chunk: Ch
         gate, content = jnp.split(event + dense(weights, "memory.recurrent", memory, 2 * units, RECURRENT), 2)
         return memory + answered * jax.nn.sigmoid(gate - slowness) * (jnp.tanh(content) - memory), memory
 
-    keep = 1 - jnp.maximum(chunk.heads[NEW_PERSON], chunk.heads[NEW_EPISODE])
-    return along_time(step, memory, (events, keep, chunk.answered))
+    return along_time(step, memory, (events, 1 - chunk.fresh, chunk.answered))
 
 
 def lstm(weights: Weights, cell: jax.Array, drive: jax.Array, chunk: Chunk) -> tuple[jax.Array, jax.Array]:

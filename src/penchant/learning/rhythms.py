@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from penchant.learning.chunks import NEW_EPISODE, NEW_PERSON, Chunk, Shape
+from penchant.learning.chunks import Chunk, Shape
 from penchant.learning.inputs import Inputs
 from penchant.learning.layers import along_time, leading, stacked
 from penchant.learning.packing import Shapes
@@ -28,11 +28,8 @@ def changes(state: Arrays, chunk: Chunk, inputs: Inputs) -> tuple[Arrays, jax.Ar
         trend += RATE * (change - trend)
         return jnp.where(answered, jnp.stack([now, jnp.ones_like(now), trend]), state), stacked(change, 2 * trend)
 
-    watched, fresh = (
-        inputs.situation.levels[: state["changes"].shape[1]],
-        jnp.maximum(chunk.heads[NEW_PERSON], chunk.heads[NEW_EPISODE]),
-    )
-    after, moved = along_time(step, state["changes"], (watched, fresh, chunk.answered))
+    watched = inputs.situation.levels[: state["changes"].shape[1]]
+    after, moved = along_time(step, state["changes"], (watched, chunk.fresh, chunk.answered))
     return {"changes": after}, moved
 
 

@@ -129,7 +129,10 @@ class Runner:
 
 def _groups(decisions: Decisions) -> Iterator[tuple[np.ndarray, int, int]]:
     """People of similar length run side by side, so that nobody is padded to the longest."""
-    waiting, widest = np.argsort(-decisions.lengths, kind="stable"), int(decisions.size.max())
+    waiting, widest = (
+        np.argsort(-decisions.lengths, kind="stable"),
+        int(decisions.size[decisions.index()].max(initial=1)),
+    )
     few = len(waiting) <= 2 * NARROW[1]
     while len(waiting):
         lengths = decisions.lengths[waiting[: WIDE[1]]]

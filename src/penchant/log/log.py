@@ -114,6 +114,16 @@ class Log:
     def take(self, decisions: np.ndarray) -> "Log":
         """The decisions marked true. The labels stay, so parts of a steps log agree on its actions."""
         index = np.flatnonzero(decisions)
+        return self._gathered(index, np.diff(self.person[index], prepend=-1) > 0)
+
+    def copies(self, people: np.ndarray) -> "Log":
+        """New people, numbered from 0, with the decisions of those at these places."""
+        lengths = np.bincount(self.person)[people]
+        index = runs(np.flatnonzero(self.new_person)[people], lengths)
+        log = self._gathered(index, self.new_person[index])
+        return replace(log, keys=log.keys.with_columns(person=log.person))
+
+    def _gathered(self, index: np.ndarray, new_person: np.ndarray) -> "Log":
         first, size, option, rows = self.first[index], self.size[index], self.option, index
         if self.layout == "options":
             rows = runs(first, size)
@@ -121,13 +131,13 @@ class Log:
         answers = self.answers
         return replace(
             self,
-            answers=None if answers is None else answers[np.repeat(decisions, self.size)],
+            answers=None if answers is None else answers[runs((np.cumsum(self.size) - self.size)[index], size)],
             origins=None,
             weight=None if self.weight is None else self.weight[index],
             outcome=None if self.outcome is None else self.outcome[index],
             keys=self.keys[index],
-            new_person=np.diff(self.person[index], prepend=-1) > 0,
-            new_episode=np.diff(np.cumsum(self.new_episode)[index], prepend=0) > 0,
+            new_person=new_person,
+            new_episode=new_person | (np.diff(np.cumsum(self.new_episode)[index], prepend=0) > 0),
             first=first,
             size=size,
             chosen=self.chosen[index],

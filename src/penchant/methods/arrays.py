@@ -58,25 +58,33 @@ def decisions_of(log: Log, encoder: Encoder, shape: Shape) -> Decisions:
     return Decisions(shape, heads, options, first, size, starts, lengths, answers)
 
 
-def by_content(decisions: Decisions) -> Decisions:
+def by_content(decisions: Decisions, marks: np.ndarray | None = None) -> Decisions:
     """People in an order that depends on what they did, so that their names cannot change a fit."""
+    marks = signatures(decisions) if marks is None else marks
+    order = np.lexsort((np.add.reduceat(decisions.heads[:-1, chunks.WEIGHT], decisions.starts), marks))
+    decisions.heads[:-1, chunks.PERSON] = np.repeat(np.argsort(order), decisions.lengths)
+    return decisions.of_people(order)
 
-    def hashes(rows: np.ndarray) -> np.ndarray:
-        total = np.zeros(len(rows), np.uint64)
-        for column in rows.T:
-            total = _mixed(total + np.nan_to_num(column, nan=np.pi).view(np.uint32))
+
+def signatures(decisions: Decisions) -> np.ndarray:
+    """For each person of a whole log: a hash of what they faced and did, whatever its survey weight."""
+
+    def hashes(*columns: np.ndarray) -> np.ndarray:
+        total = np.zeros(len(columns[0]), np.uint64)
+        for column in columns:
+            total = mixed(total + np.nan_to_num(column, nan=np.pi).view(np.uint32))
         return total
 
-    running = np.append(np.uint64(0), np.cumsum(hashes(decisions.options)))
-    content = hashes(decisions.heads) + running[decisions.first + decisions.size] - running[decisions.first]
+    running = np.append(np.uint64(0), np.cumsum(hashes(*decisions.options.T)))
+    heads = list(decisions.heads.T)
+    heads[chunks.WEIGHT] = (decisions.size > (decisions.answers is None)).astype(np.float32)
+    content = hashes(*heads) + running[decisions.first + decisions.size] - running[decisions.first]
     if decisions.answers is not None:
         sizes = decisions.size[:-1]
         places = runs(0 * sizes, sizes).astype(np.uint64)
-        content[:-1] += np.add.reduceat(_mixed(hashes(decisions.answers[:-1, None]) + places), np.cumsum(sizes) - sizes)
+        content[:-1] += np.add.reduceat(mixed(hashes(decisions.answers[:-1]) + places), np.cumsum(sizes) - sizes)
     place = np.arange(decisions.lengths.sum()) - np.repeat(decisions.starts, decisions.lengths)
-    order = np.argsort(np.add.reduceat(_mixed(content[:-1] + place.astype(np.uint64)), decisions.starts), kind="stable")
-    decisions.heads[:-1, chunks.PERSON] = np.repeat(np.argsort(order), decisions.lengths)
-    return decisions.of_people(order)
+    return np.add.reduceat(mixed(content[:-1] + place.astype(np.uint64)), decisions.starts)
 
 
 def statistics_of(decisions: Decisions) -> Arrays:
@@ -128,6 +136,6 @@ def _spread(values: np.ndarray, first: np.ndarray, size: np.ndarray) -> float:
     return float(np.quantile(distances, 0.68)) if len(distances) else 1.0
 
 
-def _mixed(values: np.ndarray) -> np.ndarray:
+def mixed(values: np.ndarray) -> np.ndarray:
     values = values * np.uint64(0x9E3779B97F4A7C15)
     return values ^ (values >> np.uint64(29))

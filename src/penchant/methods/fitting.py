@@ -24,6 +24,7 @@ from penchant.methods.model import Model
 from penchant.methods.neural import NeuralMethod
 from penchant.methods.pooled import Pooled
 from penchant.methods.recipe import FitKeywords, Recipe
+from penchant.methods.roster import Roster
 from penchant.progress import Advance, part_of, showing
 
 
@@ -63,7 +64,7 @@ def action_embeddings(
     log = read(log, **roles)
     if log.layout != "steps" or log.roles.continuous:
         raise InputError(f"{log.name}: action embeddings need a steps log whose actions are labels.")
-    _, fixed, decisions = _prepared(log)
+    _, fixed, decisions, _ = _prepared(log)
     with showing("Learning transitions", progress) as advance:
         vectors = action_vectors(
             Pooled.for_data(decisions, Recipe()).network, fixed, decisions, np.random.default_rng(seed), advance
@@ -85,13 +86,13 @@ def fitted(log: Log, choice: Choice, seed: int, advance: Advance, validation: Lo
         )
     if log.weight is not None and not issubclass(choice.kind, NeuralMethod):
         raise InputError(f"The method {choice.kind.name!r} counts every decision once, so it takes no --weight.")
-    encoder, fixed, decisions = _prepared(log)
+    encoder, fixed, decisions, roster = _prepared(log)
     method, held = choice.kind.for_data(decisions, choice.recipe), None
     if validation is not None:
         validation = _answered(conformed(validation, log.roles, encoder, log.labels))
         held = arrays.by_content(arrays.decisions_of(validation, encoder, method.shape))
     weights = method.fit(fixed, decisions, held, np.random.default_rng(seed), advance)
-    return Model(method, weights, encoder, log.roles, tuple(log.labels) if log.layout == "steps" else ())
+    return Model(method, weights, encoder, log.roles, tuple(log.labels) if log.layout == "steps" else (), roster=roster)
 
 
 def forecasting(
@@ -119,11 +120,12 @@ def _check_outcomes(log: Log, choice: Choice) -> None:
         )
 
 
-def _prepared(log: Log) -> tuple[Encoder, Arrays, Decisions]:
+def _prepared(log: Log) -> tuple[Encoder, Arrays, Decisions, Roster]:
     log = _answered(log)
     encoder = Encoder.of(log)
     decisions = arrays.decisions_of(log, encoder, arrays.shape_of(log, encoder))
-    return encoder, arrays.statistics_of(decisions), arrays.by_content(decisions)
+    roster = Roster.of(log.people, marks := arrays.signatures(decisions), len(log))
+    return encoder, arrays.statistics_of(decisions), arrays.by_content(decisions, marks), roster
 
 
 def _answered(log: Log) -> Log:

@@ -76,10 +76,10 @@ class Recalling:
     state_size = STATE_SIZE
 
     def predict(self, state: np.ndarray, decision: np.ndarray) -> list[float]:
-        return self.replay(Decisions.of_one(self.shape, decision), np.array([state]), lambda share: None).tolist()
+        return self.replay(Decisions.of_vectors(self.shape, [decision]), np.array([state]), lambda share: None).tolist()
 
     def observe(self, state: np.ndarray, decision: np.ndarray) -> np.ndarray:
-        _histories(Decisions.of_one(self.shape, decision), states := np.array([state]))
+        _histories(Decisions.of_vectors(self.shape, [decision]), states := np.array([state]))
         return states[0]
 
     def replay(self, decisions: Decisions, states: np.ndarray | None, advance: Advance) -> np.ndarray:

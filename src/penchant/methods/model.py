@@ -11,13 +11,13 @@ import polars as pl
 
 from penchant import storage
 from penchant.density import Density
-from penchant.errors import InputError
+from penchant.errors import InputError, listed
 from penchant.formats.tables import Table, arranged, read
 from penchant.learning.chunks import NEW_EPISODE, SITUATION, Columns, Decisions, Shape
 from penchant.learning.outcomes import Forecaster, Forecasting
 from penchant.learning.running import Runner
 from penchant.log import conforming
-from penchant.log.encoding import Encoder
+from penchant.log.encoding import Encoder, Number, Text
 from penchant.log.log import Log
 from penchant.log.roles import RoleKeywords, Roles
 from penchant.methods.arrays import decisions_of
@@ -26,12 +26,16 @@ from penchant.methods.contract import Method, Running
 from penchant.methods.neural import NeuralMethod
 from penchant.methods.people import People
 from penchant.methods.person import Live, Person, by_part
+from penchant.methods.roster import Roster
 from penchant.progress import Advance, part_of, showing, silent
+from penchant.text import Section, Shown
+
+FEATURES_SHOWN = 30
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Model:
-    """What everyone shares. It stores nothing about any one person, and nothing changes it."""
+class Model(Shown):
+    """What everyone shares. Nothing changes it, and it holds no one person's decisions or tastes."""
 
     method: Method
     weights: Mapping[str, np.ndarray]
@@ -40,9 +44,27 @@ class Model:
     actions: tuple[Any, ...]
     """The actions of a steps log, as they were typed."""
     forecaster: Forecaster | None = None
+    roster: Roster | None = None
 
-    def __repr__(self) -> str:
-        return f"Model({self.method.name}, {self.roles.layout} layout, features {self.features})"
+    def sections(self) -> list[Section]:
+        roster, encoder = self.roster, self.encoder
+        fitted = f" It was fitted on {roster.decisions:,} decisions by {roster.people:,} people." if roster else ""
+        labels = self.actions or encoder.identity.labels
+        rows = [
+            [
+                column.name,
+                "situation" if column in encoder.situation.columns else "option",
+                listed(column.labels, 4) if isinstance(column, Text) else _extent(column),
+            ]
+            for column in encoder.columns[:FEATURES_SHOWN]
+        ]
+        return [
+            f"A {self.method.name!r} model of the {self.roles.layout} layout, where "
+            f"{conforming.KINDS[self.roles.kind]}.{fitted}",
+            *([f"{'Actions' if self.actions else 'Named options'}: {listed(labels)}."] if labels else []),
+            *([[["feature", "describes", "values"], *rows]] if rows else []),
+            *([f"And {more:,} more features."] if (more := len(encoder.columns) - len(rows)) else []),
+        ]
 
     @property
     def features(self) -> list[str]:
@@ -80,7 +102,7 @@ class Model:
     ) -> tuple[pl.DataFrame, People | None]:
         """The table of `predict` and, if anyone is carried in or kept, the people afterwards."""
         known = self._people(people) if people is not None or keep else None
-        log = self._read(table, roles, one_person=False)
+        log = self.read(table, roles, one_person=False)
         with showing("Predicting", progress) as advance:
             advance = part_of(advance, 0.5 if self.forecaster else 1)
             probabilities, after = self.replay(log, known, advance)
@@ -90,18 +112,18 @@ class Model:
     def meet(self, history: "Table | Log | None" = None, **roles: Unpack[RoleKeywords]) -> Person:
         """A stranger or, given a log of one person's decisions, that person as they stand at its end."""
         if history is None or getattr(history, "shape", (1,))[0] == 0:
-            return Person(self._live)
-        log = self._read(history, roles, one_person=True)
+            return Person(self)
+        log = self.read(history, roles, one_person=True)
         if len(log.people) > 1:
             raise InputError(
                 f"{log.name}: a history is one person's, but this has {len(log.people):,}. Filter it first."
             )
         _, after = self.replay(log, self._people(None), silent)
-        return Person(self._live, after.states[0] if after else None)
+        return Person(self, after.states[0] if after else None)
 
     def resume(self, path: storage.PathLike, person: object = None) -> Person:
         """Someone saved by `Person.save` or, given their id, by `predict`."""
-        return Person(self._live, self._people(path).state_of(person, path))
+        return Person(self, self._people(path).state_of(person, path))
 
     def save(self, path: storage.PathLike) -> None:
         storage.save(path, self._content)
@@ -114,10 +136,11 @@ class Model:
             method = method_named(settings["method"])(**sizes | {"shape": shape})
             encoder, roles = Encoder.from_settings(settings["encoder"]), Roles.from_keywords(settings["roles"])
             forecaster = (saved := settings.get("forecaster")) and Forecaster(**saved | {"shape": shape})
-            model = cls(method, weights, encoder, roles, tuple(settings["actions"]), forecaster)
+            roster = (saved := settings.get("roster")) and Roster(int(saved[0]), int(saved[1]), weights.pop("roster"))
+            model = cls(method, weights, encoder, roles, tuple(settings["actions"]), forecaster, roster)
             # Nothing may be asked for that is out of all proportion to what the file holds.
             room = 64 * sum(array.size for array in weights.values()) + 100_000
-            if max(model._runner.state_size, shape.situation.vocabulary, shape.named, shape.widest) > room:
+            if max(model.runner.state_size, shape.situation.vocabulary, shape.named, shape.widest) > room:
                 raise ValueError("its sizes are too large for its weights")
             if shape.head + shape.row != SITUATION + 1 + len(encoder.columns):
                 raise ValueError("its sizes do not fit its columns")
@@ -126,10 +149,22 @@ class Model:
     def replay(self, log: Log, known: People | None, advance: Advance) -> tuple[np.ndarray, People | None]:
         """The probabilities of a log that has this model's columns and actions."""
         decisions, states = self._entering(log, known)
-        probabilities = self._runner.replay(decisions, states, advance)
-        if self.roles.compound:
-            probabilities = by_part(probabilities.reshape(len(log), -1), self.actions).ravel()
+        probabilities = self.chances(decisions, states, advance)
         return probabilities, None if known is None or states is None else known.after(log, states)
+
+    def chances(self, decisions: Decisions, states: np.ndarray | None, advance: Advance) -> np.ndarray:
+        """As `Running.replay`, with the labels of each part of a compound action summing to 1."""
+        chances = self.runner.replay(decisions, states, advance)
+        return by_part(chances.reshape(-1, len(self.actions)), self.actions).ravel() if self.roles.compound else chances
+
+    def beliefs(self, states: np.ndarray) -> dict[str, np.ndarray]:
+        """What the method believes of the people in these states, by name."""
+        if not isinstance(self.runner, Runner) or not self.runner.state_size:
+            return {}
+        nothing = Decisions.of_vectors(self.method.shape, [self.live.blank(1)])
+        nothing = replace(nothing, starts=np.zeros(len(states), int), lengths=np.ones(len(states), int))
+        figures = self.runner.readings(nothing, states.copy(), silent)[:, bool(self.forecaster) :]
+        return dict(zip(cast(NeuralMethod, self.method).names_of_reading(figures.shape[1]), figures.T, strict=True))
 
     def density(self, figures: np.ndarray) -> Density:
         """From what `replay` gives for amounts."""
@@ -138,7 +173,7 @@ class Model:
     def forecasts(self, log: Log, known: People | None, advance: Advance) -> np.ndarray:
         """Before each decision: its episode's expected outcome."""
         assert self.forecaster is not None
-        return self.forecaster.result(cast(Runner, self._runner).readings(*self._entering(log, known), advance)[:, 0])
+        return self.forecaster.result(cast(Runner, self.runner).readings(*self._entering(log, known), advance)[:, 0])
 
     def _table(self, log: Log, keys: pl.DataFrame, predicted: np.ndarray) -> pl.DataFrame:
         rows = keys[np.repeat(np.arange(len(log), dtype=np.uint32), log.size)]
@@ -161,7 +196,8 @@ class Model:
         decisions.heads[decisions.starts[same_episode], NEW_EPISODE] = 0
         return decisions, states
 
-    def _read(self, table: "Table | Log", roles: Mapping[str, Any], one_person: bool) -> Log:
+    def read(self, table: "Table | Log", roles: Mapping[str, Any], one_person: bool = False) -> Log:
+        """A log, read as the one that this model was fitted on was."""
         if isinstance(table, Log):
             log = read(table, **roles)
         else:
@@ -175,19 +211,19 @@ class Model:
         return conforming.conformed(log, self.roles, self.encoder, pl.Series(self.actions))
 
     def _people(self, path: storage.PathLike | None) -> People:
-        nobody = People.nobody(self._fingerprint, self._runner.state_size)
+        nobody = People.nobody(self._fingerprint, self.runner.state_size)
         return nobody if path is None else nobody.opened(path)
 
     @cached_property
-    def _runner(self) -> Running:
+    def runner(self) -> Running:
         if self.forecaster is None:
             return self.method.runner(dict(self.weights))
         return Runner(Forecasting(cast(NeuralMethod, self.method), self.forecaster), dict(self.weights))
 
     @cached_property
-    def _live(self) -> Live:
+    def live(self) -> Live:
         return Live(
-            self._runner, self.forecaster, self.method.shape, self.encoder, self.roles, self.actions, self._people(None)
+            self.runner, self.forecaster, self.method.shape, self.encoder, self.roles, self.actions, self._people(None)
         )
 
     @cached_property
@@ -199,10 +235,22 @@ class Model:
             "roles": self.roles.keywords(),
             "actions": self.actions,
             "forecaster": self.forecaster and asdict(self.forecaster),
+            "roster": self.roster and (self.roster.people, self.roster.decisions),
         }
-        return storage.pack("model", settings, self.weights)
+        return storage.pack(
+            "model", settings, {**self.weights, **({"roster": self.roster.words} if self.roster else {})}
+        )
 
     @cached_property
     def _fingerprint(self) -> str:
         """Of the weights alone, so that it survives any later change to how settings are written."""
         return hashlib.sha256(b"".join(self.weights[name].tobytes() for name in sorted(self.weights))).hexdigest()[:32]
+
+
+def _extent(column: Number) -> str:
+    reach = 1.28 * abs(column.scale)
+    return (
+        "two values"
+        if column.binary
+        else f"mostly {round(column.centre - reach, 9):.3g} to {column.centre + reach:.3g}"
+    )

@@ -58,6 +58,9 @@ class NeuralMethod(Method):
     def runner(self, arrays: Arrays) -> Runner:
         return Runner(self, arrays)
 
+    def names_of_reading(self, count: int) -> list[str]:
+        return [f"belief_{place}" for place in range(count)]
+
     def state_shapes(self) -> Shapes:
         """What is remembered of a person. A stranger's state is all zeros."""
         return {}

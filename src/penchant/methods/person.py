@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,6 +20,10 @@ from penchant.log.log import in_order
 from penchant.log.nesting import flattened
 from penchant.log.roles import Roles, find
 from penchant.methods.people import People
+from penchant.text import Section, Shown
+
+if TYPE_CHECKING:
+    from penchant.methods.model import Model
 
 Row = Mapping[str, Any]
 Situation = Sequence[Row] | Row
@@ -29,12 +33,27 @@ FIRST_ROW = np.zeros(1, np.intp)
 PLAIN_NUMBERS = frozenset({int, float, bool, np.float64, np.float32, np.int64, np.int32})
 
 
-class Person:
+class Person(Shown):
     """What is believed about one person. Get one from `Model.meet` or `Model.resume`."""
 
-    def __init__(self, live: "Live", state: np.ndarray | None = None) -> None:
-        self._live = live
-        self._state: Any = np.zeros(live.runner.state_size, np.float32) if state is None else state
+    def __init__(self, model: "Model", state: np.ndarray | None = None) -> None:
+        self.model, self._live = model, model.live
+        self._state: Any = np.zeros(model.runner.state_size, np.float32) if state is None else state
+
+    @property
+    def state(self) -> np.ndarray:
+        return np.asarray(self._state)
+
+    def sections(self) -> list[Section]:
+        if not self.state.any():
+            return [f"A stranger to a {self.model.method.name!r} model."]
+        beliefs = self.model.beliefs(np.stack([self.state, 0 * self.state]))
+        rows = [[name, f"{now:.2f}", f"{start:.2f}"] for name, (now, start) in beliefs.items()]
+        return [
+            f"Someone known to a {self.model.method.name!r} model. "
+            "For their effects in your units, see penchant.profile.",
+            *([[["belief", "now", "of a stranger"], *rows]] if rows else []),
+        ]
 
     def predict(self, situation: Situation) -> Any:
         """A dict of the probability of each option or action or, for amounts, a `Density`. Nothing changes."""
@@ -83,11 +102,11 @@ class Person:
 
     def save(self, path: storage.PathLike) -> None:
         """Write a few kilobytes, from which `Model.resume` carries on."""
-        replace(self._live.nobody, ids=["0"], episodes=[""], states=np.asarray(self._state)[None]).save(path)
+        replace(self._live.nobody, ids=["0"], episodes=[""], states=self.state[None]).save(path)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Person":
         """A state is replaced and never altered, so a copy may share it."""
-        return Person(self._live, self._state)
+        return Person(self.model, self._state)
 
 
 class Live:

@@ -54,6 +54,10 @@ class Personal(NeuralMethod):
         fixed = fixed | momentum.statistics(decisions) if self.shape.kind == "amounts" else fixed
         return super().fit(fixed, decisions, validation, rng, advance)
 
+    def names_of_reading(self, count: int) -> list[str]:
+        tastes = (f"taste_{place}_{figure}" for figure in ("mean", "sd") for place in range(self.tastes))
+        return [*(f"component_{place}" for place in range(self.kinds)), *tastes]
+
     def state_shapes(self) -> Shapes:
         shared = {**Belief.state_shapes(self.kinds, self.tastes), "memory": (self.memory,)}
         if self.shape.kind == "amounts":
