@@ -1,6 +1,8 @@
 """Training and replay on generated arrays, on whichever device JAX finds, and their agreement with the CPU.
 
-python -m benchmarks.gpu [DECISIONS]
+python -m benchmarks.gpu [DECISIONS [one | several | amounts ...]]
+
+For two CPU cores: JAX_PLATFORMS=cpu taskset -c 0,1 python -m benchmarks.gpu
 """
 
 import sys
@@ -9,11 +11,14 @@ import time
 import jax
 import numpy as np
 
-from penchant.learning import chunks, training
-from penchant.learning.chunks import Columns, Decisions, Shape
+from penchant.learning import chunks
+from penchant.learning.chunks import Chunk, Columns, Decisions, Shape
+from penchant.learning.compiling import compiled
+from penchant.learning.weights import Weights
 from penchant.methods.personal import Personal
+from penchant.progress import silent
 
-LENGTH, OPTIONS, FEATURES = 100, 4, 5
+LENGTH, OPTIONS, FEATURES, HELD_OUT = 100, 4, 5, 1000
 
 
 def generated(kind: str, people: int) -> tuple[Decisions, dict[str, np.ndarray]]:
@@ -48,19 +53,37 @@ def generated(kind: str, people: int) -> tuple[Decisions, dict[str, np.ndarray]]
     ), fixed
 
 
-def main(count: str = "200000") -> None:
-    for kind in ("one", "several", "amounts"):
-        decisions, fixed = generated(kind, int(count) // LENGTH)
-        method, start = Personal.for_data(decisions, None), time.perf_counter()
-        weights = method.fit(fixed, decisions, None, np.random.default_rng(0), lambda share: None)
-        took, some = time.perf_counter() - start, decisions.of_people(np.arange(100))
-        here = method.runner(weights).replay(some, None, lambda share: None)
-        runner = method.runner(weights)
-        runner.weights = jax.device_put(runner.weights, jax.devices("cpu")[0])
-        gap = np.abs(here - runner.replay(some, None, lambda share: None)).max()
-        budget = training.Budget.for_data(decisions)
+def loss_of(method: Personal, weights: dict[str, np.ndarray], decisions: Decisions) -> float:
+    def loss(weights: dict[str, jax.Array], *rows: jax.Array) -> jax.Array:
+        state = {
+            name: np.zeros((*shape, len(decisions.starts)), np.float32) for name, shape in method.state_shapes().items()
+        }
+        return method.losses(Weights(weights), state, Chunk.of_rows(*rows))[1].mean()
+
+    return float(compiled(loss)(weights, *decisions.rows(decisions.starts + np.arange(LENGTH)[:, None])))
+
+
+def main(count: str = "10000000", *kinds: str) -> None:
+    """The fit is timed twice: with compiling, and with the compiled code at hand. On a CPU, once."""
+    for kind in kinds or ("one", "several", "amounts"):
+        everyone, fixed = generated(kind, int(count) // LENGTH + HELD_OUT)
+        held, decisions = (everyone.of_people(own) for own in np.split(np.arange(len(everyone.starts)), [HELD_OUT]))
+        method, times = Personal.for_data(decisions, None), []
+        for _ in range(1 if jax.default_backend() == "cpu" else 2):
+            start = time.perf_counter()
+            weights = method.fit(fixed, decisions, None, np.random.default_rng(0), silent)
+            times.append(time.perf_counter() - start)
+        runner, some = method.runner(weights), decisions.of_people(np.arange(min(len(decisions.starts), 20_000)))
+        for _ in range(2):
+            start = time.perf_counter()
+            runner.replay(some, None, silent)
+        rate, loss = some.lengths.sum() / (time.perf_counter() - start), loss_of(method, weights, held)
+        here, runner.weights = runner.replay(held, None, silent), jax.device_put(runner.weights, jax.devices("cpu")[0])
         print(
-            f"{kind}: {budget.steps} steps in {took:.1f} s on {jax.default_backend()}; furthest from the CPU {gap:.1e}"
+            f"{kind} on {jax.default_backend()}: fit {' then '.join(f'{each:.1f} s' for each in times)}; "
+            f"held-out loss {loss:.4f}; replay {rate / 1e3:,.0f} k/s; "
+            f"furthest from the CPU {np.abs(here - runner.replay(held, None, silent)).max():.1e}",
+            flush=True,
         )
 
 

@@ -17,7 +17,7 @@ import penchant
 from benchmarks import held_out, scheduling_report
 from benchmarks.workers import on_all_cores
 from penchant import scoring
-from penchant.analysis.evaluation import scores_of
+from penchant.analysis.holding_out import scores_of
 from penchant.methods.catalogue import METHODS
 from penchant.progress import silent
 from penchant.worlds.scheduling import rule_scores

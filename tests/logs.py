@@ -170,3 +170,11 @@ def follows_rule(table):
         .to_numpy()
         .reshape(-1, 20, 3)
     )
+
+
+def scattered(table, folder):
+    """As a folder of Parquet files, with its rows in random order."""
+    folder.mkdir()
+    for place, rows in enumerate(table.sample(fraction=1, shuffle=True, seed=0).iter_slices(table.height // 3 + 1)):
+        rows.write_parquet(folder / f"{place}.parquet")
+    return folder

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from penchant.analysis.changes import changes as changes
     from penchant.analysis.evaluation import Evaluation as Evaluation
-    from penchant.analysis.evaluation import evaluate as evaluate
+    from penchant.analysis.holding_out import evaluate as evaluate
     from penchant.analysis.inspection import inspect as inspect
     from penchant.analysis.profiles import Profile as Profile
     from penchant.analysis.profiles import profile as profile
@@ -60,7 +60,7 @@ _HOMES = {
     "changes": "analysis.changes",
     "clone": "cloning.cloning",
     "convert": "formats.converting",
-    "evaluate": "analysis.evaluation",
+    "evaluate": "analysis.holding_out",
     "fit": "methods.fitting",
     "inspect": "analysis.inspection",
     "load": "loading",

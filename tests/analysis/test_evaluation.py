@@ -51,14 +51,14 @@ DAYS = penchant.read(
     ],
 )
 def test_later_decisions_are_held_out(later, after, held):
-    (split,) = Design.of(DAYS, 4, later, after, 0).splits
+    split = Design(4, later, after, 0).split(DAYS, 0)
     assert np.flatnonzero(split.scored).tolist() == held
     assert (split.learned == ~split.scored).all()
 
 
 def test_each_person_is_scored_once_by_a_model_that_never_saw_them():
     log = penchant.read(steering())
-    splits = Design.of(log, 4, None, None, 0).splits
+    splits = [Design(4, None, None, 0).split(log, fold) for fold in range(4)]
     assert (sum(split.scored for split in splits) == 1).all()
     assert all(set(log.person[split.learned]).isdisjoint(log.person[split.scored]) for split in splits)
 

@@ -10,7 +10,7 @@ from scipy import integrate, stats
 
 import penchant
 from penchant import Density, InputError
-from penchant.analysis.evaluation import scores_of
+from penchant.analysis.holding_out import scores_of
 from penchant.progress import silent
 from tests.logs import driving, first_people
 

@@ -1,87 +1,18 @@
-"""How well methods predict decisions that they were not fitted on."""
+"""Methods' scores on the same decisions, and how they are summed up."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from itertools import pairwise, product
-from typing import Any, Unpack
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from penchant import scoring
-from penchant.analysis.splits import Design, Moment, Split
-from penchant.errors import InputError, check_seed
-from penchant.formats.tables import Table, read
-from penchant.learning.threads import in_threads
-from penchant.log.log import Log
-from penchant.methods.catalogue import choices
-from penchant.methods.fitting import fitted, warn_of_leaks
-from penchant.methods.model import Model
-from penchant.methods.recipe import FitKeywords
-from penchant.progress import Advance, part_of, showing
-from penchant.scoring import AmountScores, Estimate, Figures, Scores
+from penchant.scoring import Estimate, Figures, Scores
 from penchant.text import Section, Shown
 
 SEEN_EDGES = (0, 1, 2, 3, 5, 10, 20, 50, 100, 300, 1000, 10_000)
-
-
-def evaluate(
-    log: "Table | Log",
-    methods: Sequence[str] = ("personal", "pooled"),
-    *,
-    folds: int = 4,
-    later: float | None = None,
-    after: Moment | None = None,
-    seed: int = 0,
-    progress: bool = True,
-    **keywords: Unpack[FitKeywords],
-) -> "Evaluation":
-    """Score methods on held-out people, who each start as a stranger.
-
-    A method is written `name` or `name:form`. If you will meet the same people again, hold out the
-    `later` share of each person's decisions, or all those `after` a date.
-    """
-    kinds, roles = choices([methods] if isinstance(methods, str) else methods, keywords)
-    if not kinds:
-        raise InputError("There is no method to evaluate. Name at least one.")
-    check_seed(seed)
-    log = read(log, **roles)
-    design = Design.of(log, folds, later, after, seed)
-    warn_of_leaks(log)
-    jobs = list(product(kinds, design.splits))
-
-    def run(job: tuple[str, Split], advance: Advance) -> Figures:
-        name, split = job
-        model = fitted(log.take(split.learned), kinds[name], seed, part_of(advance, 0.9 / len(jobs)))
-        scores = scores_of(model, log.take(split.replayed), part_of(advance, 0.1 / len(jobs)))
-        return scores.take((split.scored & log.scorable)[split.replayed])
-
-    with showing("Evaluating", progress) as advance:
-        parts = iter(in_threads(run, jobs, advance))
-    index = np.concatenate([np.flatnonzero(split.scored & log.scorable) for split in design.splits])
-    order = np.argsort(index)
-    scores = {name: Figures.joined([next(parts) for _ in design.splits]).take(order) for name in kinds}
-    return Evaluation(
-        design.description,
-        scores,
-        log.person[index[order]],
-        log.seen[index[order]],
-        None if log.weight is None else log.weight[index[order]],
-    )
-
-
-def scores_of(model: Model, log: Log, advance: Advance) -> Figures:
-    """Of every decision. Those of questions mean nothing."""
-    return scores_from(model, log, model.replay(log, None, advance)[0])
-
-
-def scores_from(model: Model, log: Log, probabilities: np.ndarray) -> Figures:
-    if log.roles.continuous:
-        return AmountScores.of(model.density(probabilities), log.amounts)
-    if log.answers is not None:
-        return scoring.score_each(probabilities, np.append(0, np.cumsum(log.size)), log.answers)
-    return scoring.score(probabilities, np.append(0, np.cumsum(log.size)), np.maximum(log.chosen, 0))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,8 +1,8 @@
 """Which decisions a method learns from, and which it is scored on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -27,39 +27,59 @@ class Split(NamedTuple):
 
 @dataclass(frozen=True)
 class Design:
-    description: str
-    splits: list[Split]
+    """People in folds or, with a `later` share or a moment `after`, everyone's last decisions."""
 
-    @classmethod
-    def of(cls, log: Log, folds: int, later: float | None, after: Moment | None, seed: int) -> "Design":
-        if later is not None and after is not None:
+    folds: int
+    later: float | None
+    after: Moment | None
+    seed: int
+
+    def __post_init__(self) -> None:
+        if self.later is not None and self.after is not None:
             raise InputError("Give either --later or --after, not both.")
-        if after is not None:
-            return _in_time(log, _after(log, after), f"decisions after {after}")
-        if later is not None or len(log.people) == 1:
-            share = LATER_SHARE if later is None else later
-            if not 0 < share < 1:
-                raise InputError(f"--later is {share}. It must be a share between 0 and 1, such as 0.25.")
-            counts = np.bincount(log.person, log.answered)[log.person]
-            return _in_time(
-                log,
-                log.seen >= np.maximum(np.round((1 - share) * counts), 1),
-                f"the last {share:.0%} of each person's decisions",
-            )
-        if folds < 2:
-            raise InputError(f"--folds is {folds}. It must be at least 2.")
-        folds = min(folds, len(log.people))
-        fold = deal_folds(len(log.people), folds, seed)[log.person]
-        return cls(
-            f"people, in {folds} folds", [Split(fold != held, fold == held, fold == held) for held in range(folds)]
+        if self.later is not None and not 0 < self.later < 1:
+            raise InputError(f"--later is {self.later}. It must be a share between 0 and 1, such as 0.25.")
+        if self.folds < 2 and self.of_people:
+            raise InputError(f"--folds is {self.folds}. It must be at least 2.")
+
+    @property
+    def of_people(self) -> bool:
+        return self.later is None and self.after is None
+
+    @property
+    def count(self) -> int:
+        return self.folds if self.of_people else 1
+
+    @property
+    def description(self) -> str:
+        if self.of_people:
+            return f"people, in {self.folds} folds"
+        return (
+            f"decisions after {self.after}"
+            if self.later is None
+            else f"the last {self.later:.0%} of each person's decisions"
         )
 
+    def for_people(self, people: int) -> "Design":
+        if self.of_people:
+            return replace(self, later=LATER_SHARE) if people == 1 else replace(self, folds=min(self.folds, people))
+        return self
 
-def _in_time(log: Log, held: np.ndarray, description: str) -> Design:
-    if held.all() or not (held & log.scorable).any():
-        left = "learn from" if held.all() else "score"
-        raise InputError(f"{log.name}: holding out {description} leaves nothing to {left}. Move the cut.")
-    return Design(description, [Split(~held, np.ones(len(log), bool), held)])
+    def split(self, log: Log, number: int, dealt: int = 0) -> Split:
+        """For a shard of a log, `dealt` is how many people the shards before it have."""
+        if self.of_people:
+            held = ((deal_folds(len(log.people), self.folds, self.seed) + dealt) % self.folds == number)[log.person]
+            return Split(~held, held, held)
+        if self.later is None:
+            held = _after(log, cast(Moment, self.after))
+        else:
+            held = log.seen >= np.maximum(
+                np.round((1 - self.later) * np.bincount(log.person, log.answered)[log.person]), 1
+            )
+        return Split(~held, np.ones(len(log), bool), held)
+
+    def refusal(self, name: str, lacking: str) -> InputError:
+        return InputError(f"{name}: holding out {self.description} leaves nothing to {lacking}. Move the cut.")
 
 
 def _after(log: Log, moment: Moment) -> np.ndarray:

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 import typer
 
 import penchant
-from penchant.cli.options import CODES, SWITCHES, refuse_to_overwrite, with_roles
+from penchant.cli.options import CODES, SWITCHES, Cluster, refuse_to_overwrite, with_roles
 from penchant.errors import InputError
 
 
@@ -18,6 +18,7 @@ def convert(
         typer.Option("--output", "-o", metavar="TARGET", help="A table, a Minari dataset such as name-v0, or .onnx."),
     ],
     window: Annotated[float, typer.Option(metavar="SECONDS", help="For replays: the length of a step.")] = 1.0,
+    cluster: Cluster = None,
     **roles: Any,
 ) -> None:
     """Write data from any format as a tidy table or for Minari, or a policy as ONNX."""
@@ -30,4 +31,7 @@ def convert(
         penchant.Policy.load(source).export(output)
         print(f"Wrote {output}.")
     else:
-        print(f"Wrote {penchant.convert(source, output, window=window, **roles).height:,} rows to {output}.")
+        print(
+            f"Wrote {penchant.convert(source, output, window=window, cluster=cluster, **roles).height:,} rows "
+            f"to {output}."
+        )

@@ -11,8 +11,10 @@ from penchant.cli.options import (
     Alpha,
     Alternate,
     AsJson,
+    Cluster,
     Form,
     LogPath,
+    Scratch,
     Seed,
     Smoothing,
     with_roles,
@@ -38,6 +40,8 @@ def evaluate(
     smoothing: Smoothing = 0.0,
     alternate: Alternate = False,
     seed: Seed = 0,
+    cluster: Cluster = None,
+    scratch: Scratch = None,
     **roles: Any,
 ) -> None:
     """Score methods on people whom they were not fitted on. By default, personal and pooled."""
@@ -52,6 +56,8 @@ def evaluate(
         smoothing=smoothing,
         alternate=alternate,
         seed=seed,
+        cluster=cluster,
+        scratch=scratch,
         **roles,
     )
     print(json.dumps(result.to_dict(), indent=2) if as_json else result)

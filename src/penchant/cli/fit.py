@@ -10,8 +10,10 @@ from penchant.cli.options import (
     SWITCHES,
     Alpha,
     Alternate,
+    Cluster,
     Form,
     LogPath,
+    Scratch,
     Seed,
     Smoothing,
     refuse_to_overwrite,
@@ -29,6 +31,8 @@ def fit(
     smoothing: Smoothing = 0.0,
     alternate: Alternate = False,
     seed: Seed = 0,
+    cluster: Cluster = None,
+    scratch: Scratch = None,
     **roles: Any,
 ) -> None:
     """Learn how the people in a log decide, and save the model."""
@@ -36,11 +40,19 @@ def fit(
 
     refuse_to_overwrite(output, log, *roles["join"] or ())
     check_writable(output)
-    decisions = penchant.read(log, **roles)
-    penchant.fit(decisions, method, form=form, alpha=alpha, smoothing=smoothing, alternate=alternate, seed=seed).save(
-        output
+    checkpoint = output.expanduser().with_name(f"{output.name}.checkpoint")
+    settings: dict[str, Any] = {"form": form, "alpha": alpha, "smoothing": smoothing, "alternate": alternate}
+    model = penchant.fit(
+        log,
+        method,
+        seed=seed,
+        checkpoint=checkpoint,
+        cluster=cluster,
+        scratch=scratch or output.parent,
+        **settings,
+        **roles,
     )
-    print(
-        f"Fitted {method} on {decisions.answered.sum():,} decisions by {len(decisions.people):,} people. "
-        f"Saved {output}."
-    )
+    model.save(output)
+    checkpoint.unlink(missing_ok=True)
+    assert model.roster is not None
+    print(f"Fitted {method} on {model.roster.decisions:,} decisions by {model.roster.people:,} people. Saved {output}.")

@@ -16,6 +16,8 @@ LogPath = Annotated[Path, typer.Argument(metavar="LOG", help="A table of decisio
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A file saved by fit.", readable=False)]
 TablePath = Annotated[Path, typer.Option("--output", "-o", metavar="TABLE", help="Its extension sets the format.")]
 Kinds = Annotated[int | None, typer.Option(help="Sort people into this many kinds, and not as many as stand apart.")]
+Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Work on this Ray cluster, such as head:6379.")]
+Scratch = Annotated[Path | None, typer.Option(metavar="DIR", help="Where a streamed log's working files go.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 Form = Annotated[str, typer.Option(metavar="NAME", help="For the paper's methods: scored, standard or pairwise.")]
 Alpha = Annotated[float, typer.Option(help="For the paper's methods: the order of the Rényi loss.")]

@@ -85,7 +85,7 @@ class Recorder(gymnasium.Wrapper[Any, Any, Any, Any]):
             text = (
                 table.write_ndjson()
                 if self._suffix == ".jsonl"
-                else delimited.safe(table).write_csv(include_header=not before)
+                else delimited.safe(table.lazy()).collect().write_csv(include_header=not before)
             )
             try:
                 # In one call, so that a process that dies leaves the episode whole or absent.

@@ -16,6 +16,7 @@ from penchant.log.building import build
 from penchant.log.roles import RoleKeywords, Roles
 from penchant.log.tidying import tidy_table
 from penchant.progress import showing
+from penchant.workers import in_processes, workers
 
 
 def convert(
@@ -23,6 +24,7 @@ def convert(
     target: storage.PathLike | None = None,
     *,
     window: float = 1.0,
+    cluster: str | None = None,
     progress: bool = True,
     **roles: Unpack[RoleKeywords],
 ) -> pl.DataFrame:
@@ -38,8 +40,8 @@ def convert(
         and Path(source).expanduser().exists()
         and (paths := replays.replays_in(Path(source).expanduser()))
     ):
-        with showing("Reading replays", progress) as advance:
-            source, summary = replays.table_of(paths, window, advance)
+        with workers(cluster, in_processes) as spread, showing("Reading replays", progress) as advance:
+            source, summary = replays.table_of(paths, window, advance, spread)
         if progress:
             print(summary, file=sys.stderr)
     tidy, given = tables.arranged(source, Roles.from_keywords(roles))

@@ -38,27 +38,26 @@ def read(path: Path, name: str) -> Source:
     return headers.titled(table.slice(1), header, above + 2, name, decimal_comma=separator == ";")
 
 
-def flat(table: pl.DataFrame) -> pl.DataFrame:
+def flat(table: pl.LazyFrame) -> pl.LazyFrame:
     """Lists and records as JSON."""
-    for name, kind in table.schema.items():
+    for name, kind in table.collect_schema().items():
         if kind.is_nested():
             as_json = pl.struct(pl.col(name).alias("v")).struct.json_encode().str.slice(5).str.strip_suffix("}")
             table = table.with_columns(pl.when(pl.col(name).is_not_null()).then(as_json).alias(name))
     return table
 
 
-def safe(table: pl.DataFrame) -> pl.DataFrame:
+def safe(table: pl.LazyFrame) -> pl.LazyFrame:
     """Flat, and with an apostrophe before any text or header that a spreadsheet would run as a formula."""
 
     def guarded(text: pl.Expr) -> pl.Expr:
         risky = text.str.contains(FORMULA) & text.cast(pl.Float64, strict=False).is_null() & (text.str.len_chars() > 1)
         return pl.when(risky).then("'" + text).otherwise(text)
 
-    titles = pl.select(guarded(pl.lit(pl.Series(table.columns, dtype=pl.String)))).to_series()
+    names = table.collect_schema().names()
+    titles = pl.select(guarded(pl.lit(pl.Series(names, dtype=pl.String)))).to_series()
     return (
-        flat(table)
-        .with_columns(guarded(pl.col(pl.String)).name.keep())
-        .rename(dict(zip(table.columns, titles, strict=True)))
+        flat(table).with_columns(guarded(pl.col(pl.String)).name.keep()).rename(dict(zip(names, titles, strict=True)))
     )
 
 

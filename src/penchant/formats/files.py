@@ -4,7 +4,8 @@ import gzip
 import os
 import tempfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
@@ -26,8 +27,21 @@ DATASETS: dict[str, Callable[[Path, str], pl.DataFrame]] = {
 def opened(given: storage.PathLike, person: str | None = None, sheet: str | None = None) -> Source:
     """`person` is what a dataset calls its demonstrators, and `sheet` is a workbook's."""
     path, name = Path(given).expanduser(), os.fspath(given)
-    try:
+    with reading(name):
         return _folder(path, name, person) if path.is_dir() else _file(path, name, person, sheet)
+
+
+def is_parquet(path: Path) -> bool:
+    """Going by names alone."""
+    if path.is_dir():
+        return not any((path / mark).is_file() for mark in DATASETS)
+    return path.suffix.lower() == ".parquet" and path.is_file()
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    try:
+        yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, zlib.error, gzip.BadGzipFile, EOFError) as error:
         cause = str(error).splitlines()[0][:200]
         raise InputError(
@@ -41,7 +55,7 @@ def _folder(path: Path, name: str, person: str | None) -> Source:
     for mark, reader in DATASETS.items():
         if (path / mark).is_file():
             return _dataset(reader, path, name, person)
-    return parquet.read_folder(path, name)
+    return parquet.read(path, name)
 
 
 def _file(path: Path, name: str, person: str | None, sheet: str | None, packed: bool = False) -> Source:

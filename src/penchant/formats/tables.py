@@ -2,6 +2,8 @@
 
 import gzip
 import os
+import shutil
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
@@ -21,14 +23,14 @@ from penchant.log.source import Source
 if TYPE_CHECKING:
     import pandas as pd
 
-Table: TypeAlias = "storage.PathLike | pl.DataFrame | pl.LazyFrame | pd.DataFrame"
+Table: TypeAlias = "storage.PathLike | pl.DataFrame | pl.LazyFrame | pd.DataFrame | Source"
 
-WRITERS: dict[str, Callable[[pl.DataFrame, Path], None]] = {
-    ".csv": lambda table, file: delimited.safe(table).write_csv(file),
-    ".tsv": lambda table, file: delimited.safe(table).write_csv(file, separator="\t"),
-    ".jsonl": pl.DataFrame.write_ndjson,
-    ".parquet": pl.DataFrame.write_parquet,
-    ".xlsx": lambda table, file: excel.write(delimited.flat(table), file),
+WRITERS: dict[str, Callable[[pl.LazyFrame, Path], object]] = {
+    ".csv": lambda table, file: delimited.safe(table).sink_csv(file),
+    ".tsv": lambda table, file: delimited.safe(table).sink_csv(file, separator="\t"),
+    ".jsonl": pl.LazyFrame.sink_ndjson,
+    ".parquet": pl.LazyFrame.sink_parquet,
+    ".xlsx": lambda table, file: excel.write(delimited.flat(table).collect(), file),
 }
 GZIPPED = (".csv.gz", ".tsv.gz", ".jsonl.gz")
 
@@ -64,6 +66,8 @@ def arranged(table: Table, roles: Roles, known: bool = False) -> tuple[Source, R
 
 
 def open_table(table: Table, person: str | None = None, sheet: str | None = None) -> Source:
+    if isinstance(table, Source):
+        return table
     if isinstance(table, str | os.PathLike):
         return files.opened(table, person, sheet)
     if isinstance(table, pl.DataFrame | pl.LazyFrame):
@@ -81,13 +85,18 @@ def check_writable(path: storage.PathLike) -> None:
     storage.check_writable(path)
 
 
-def write(table: pl.DataFrame, path: storage.PathLike) -> None:
+def write(table: pl.DataFrame | pl.LazyFrame, path: storage.PathLike) -> None:
     check_writable(path)
     name = os.fspath(path).lower()
+    writer = WRITERS["." + name.removesuffix(".gz").rpartition(".")[2]]
     with storage.replacing(path) as draft:
-        WRITERS["." + name.removesuffix(".gz").rpartition(".")[2]](table, draft)
-        if name.endswith(GZIPPED):
-            draft.write_bytes(gzip.compress(draft.read_bytes(), 6, mtime=0))
+        if not name.endswith(GZIPPED):
+            writer(table.lazy(), draft)
+            return
+        with tempfile.TemporaryDirectory(prefix=".", dir=draft.parent) as folder, draft.open("wb") as file:
+            writer(table.lazy(), plain := Path(folder) / "plain")
+            with plain.open("rb") as content, gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
+                shutil.copyfileobj(content, packed)
 
 
 def _from_pandas(frame: Any) -> pl.DataFrame:

@@ -177,6 +177,10 @@ class Decisions:
     def count(self) -> float:
         return float(self.heads[self.index(), WEIGHT].sum(dtype=np.float64))
 
+    @property
+    def usual_width(self) -> int:
+        return int(np.quantile(self.size, 0.99, method="higher"))
+
     def of_people(self, people: np.ndarray) -> "Decisions":
         return replace(self, starts=self.starts[people], lengths=self.lengths[people])
 

@@ -67,7 +67,7 @@ class Forecaster:
         spread = np.stack([readings.mean(axis=0), np.maximum(readings.std(axis=0), 0.02)]).astype(np.float32)
         budget = training.Budget.for_data(decisions)
         budget = replace(budget, steps=min(budget.steps, MOST_STEPS))
-        chunks = replace(decisions, heads=heads).stream(training.CHUNK_LENGTH, budget.lanes, rng)
+        chunks = replace(decisions, heads=heads).stream(training.CHUNK_LENGTH * budget.stride, budget.lanes, rng)
         episodes = (heads[index, NEW_EPISODE] * ~np.isnan(results)).sum()
         learned = training.train(self, fixed | {"readings": spread}, chunks, EVIDENCE * episodes, budget, rng, advance)
         return under("outcome", learned, fixed)

@@ -12,7 +12,9 @@ Advance = Callable[[float], None]
 MOST_THREADS = 8
 
 
-def in_threads(work: Callable[[Job, Advance], Result], jobs: Iterable[Job], advance: Advance) -> list[Result]:
+def in_threads(
+    work: Callable[[Job, Advance], Result], jobs: Iterable[Job], advance: Advance, most: int = MOST_THREADS
+) -> list[Result]:
     """After an error or Ctrl-C, each job stops when it next reports progress."""
     stopped = Event()
 
@@ -22,7 +24,7 @@ def in_threads(work: Callable[[Job, Advance], Result], jobs: Iterable[Job], adva
         advance(share)
 
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with ThreadPoolExecutor(min(cores, MOST_THREADS)) as pool:
+    with ThreadPoolExecutor(min(cores, most)) as pool:
         try:
             return list(pool.map(lambda job: work(job, report), jobs))
         finally:

@@ -6,16 +6,16 @@ cannot be used to memorise, so no people need be held out to decide when to stop
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 
 from penchant.learning.chunks import WEIGHT, Chunk, Decisions, Rows, lanes_for
 from penchant.learning.compiling import compiled, in_float32
@@ -23,7 +23,7 @@ from penchant.learning.packing import Packing, Shapes
 from penchant.learning.threads import Advance
 from penchant.learning.weights import Arrays, Census, Prior, Weights
 
-CHUNK_LENGTH = 16
+CHUNK_LENGTH, MOST_LANES = 16, 512
 STEPS_BETWEEN_REVIEWS = 10
 REVIEWS_FROM, AVERAGING_FROM = 0.3, 0.6
 """Shares of the run: when priors start to adapt, and from when the weights are averaged."""
@@ -60,25 +60,60 @@ class Budget:
 
     @classmethod
     def for_data(cls, decisions: Decisions) -> "Budget":
+        return cls.for_count(int(decisions.lengths.sum()), decisions.usual_width)
+
+    @classmethod
+    def for_count(cls, count: int, width: int, most_lanes: int = MOST_LANES) -> "Budget":
         """Small logs are passed over many times, and huge ones about once."""
-        count = int(decisions.lengths.sum())
-        lanes = 4 if count < 500 else 1 << round(math.log2(np.clip(math.sqrt(count) / 6, 32, 512)))
-        lanes = lanes_for(lanes, int(np.quantile(decisions.size, 0.99, method="higher")))
+        lanes = 4 if count < 500 else 1 << round(math.log2(np.clip(math.sqrt(count) / 6, 32, most_lanes)))
+        lanes = lanes_for(lanes, width)
         visits = max(1400 * count**0.6 / max(lanes, 32), count / lanes)
-        return cls(
-            max(600 if count < 500 else 320, round(visits / CHUNK_LENGTH)),
-            lanes,
-            0.02 * np.clip((8000 / count) ** 0.35, 0.25, 1),
-        )
+        steps = max(600 if count < 500 else 320, round(visits / CHUNK_LENGTH))
+        return cls(steps, lanes, float(0.02 * np.clip((8000 / count) ** 0.35, 0.25, 1)))
+
+
+class Progress(NamedTuple):
+    """All that training carries from one step to the next."""
+
+    done: int
+    variances: np.ndarray
+    """Of each weight's prior."""
+    moving: "Moving"
+
+    @classmethod
+    def mean_of(cls, several: Sequence["Progress"]) -> "Progress":
+        """Of copies that took the same steps on different people."""
+        mean = jax.tree.map(lambda *own: np.mean(own, axis=0), *((each.variances, each.moving) for each in several))
+        return cls(several[0].done, *mean)
+
+
+class Moving(NamedTuple):
+    mean: Any
+    average: Any
+    curvature: Any
+    momentum: Any
+    velocity: Any
+    state: Any
+
+
+class Keeper(Protocol):
+    """Keeps the progress of each training run within a fit, in turn."""
+
+    def resumed(self, start: Progress) -> tuple[Progress, Any]:
+        """Begin the next run. Give what was kept of it with its generator's state, or else `start` and None."""
+
+    def keep(self, progress: Progress, generator: Any) -> None: ...
+
+
+KEEPER: ContextVar[Keeper | None] = ContextVar("keeper", default=None)
 
 
 def fit(
     objective: Objective, fixed: Arrays, decisions: Decisions, rng: np.random.Generator, advance: Advance
 ) -> Arrays:
     budget = Budget.for_data(decisions)
-    return train(
-        objective, fixed, decisions.stream(CHUNK_LENGTH, budget.lanes, rng), decisions.count, budget, rng, advance
-    )
+    chunks = decisions.stream(CHUNK_LENGTH * budget.stride, budget.lanes, rng)
+    return train(objective, fixed, chunks, decisions.count, budget, rng, advance)
 
 
 def train(
@@ -91,42 +126,104 @@ def train(
     advance: Advance,
 ) -> Arrays:
     """Learn whichever weights `fixed` lacks, from a log whose decisions weigh `count` in all. Return both."""
-    first, steps = next(chunks), budget.steps // budget.stride
-    state = np.zeros((Packing.of(objective.state_shapes()).size, first[0].shape[1]), np.float32)
-    census = take_census(
-        partial(_mean_loss, objective), fixed, state, tuple(part[: len(part) // budget.stride] for part in first)
-    )
-    packing = Packing.of(census.shapes)
-    priors = _Priors(packing, census.priors)
-    mean = (priors.means + priors.of("start") * rng.standard_normal(packing.size)).astype(np.float32)
-    moments = optax.ScaleByAdamState(np.int32(0), np.zeros_like(mean), np.zeros_like(mean))
-    progress = _Progress(mean, mean, np.full_like(mean, STARTING_CURVATURE), moments, state)
-    step, terms = _steps_of(objective, packing, budget.plain), jax.device_put(priors.terms(0))
-    fixed_here, schedules = jax.device_put(fixed), _schedule(budget, count).reshape(steps, budget.stride, -1)
-    noisy = priors.noisy.any()
-    for done, rows in zip(range(steps), chain([first], chunks), strict=False):
-        noise = rng.standard_normal((budget.stride, packing.size if noisy else 1), dtype=np.float32)
-        progress = step(progress, terms, fixed_here, rows, noise, schedules[done])
-        if (done + 1) % STEPS_BETWEEN_REVIEWS == 0:
-            if done > REVIEWS_FROM * steps:
-                priors.review(np.asarray(progress.mean), count * np.asarray(progress.curvature))
-            progress.mean.block_until_ready()
-            terms = jax.device_put(priors.terms((done + 1) // STEPS_BETWEEN_REVIEWS))
-            advance(STEPS_BETWEEN_REVIEWS / steps)
-    advance(steps % STEPS_BETWEEN_REVIEWS / steps)
-    learned = np.asarray(progress.average)
-    if not np.isfinite(learned).all():
-        raise FloatingPointError("Training diverged. This is a fault in penchant: please report it.")
-    return fixed | packing.unpack(learned)
+    course = Course.of(objective, fixed, first := next(chunks), count, budget)
+
+    def onwards(start: Progress) -> Iterator[Progress]:
+        return course.followed(start, islice(chain([first], chunks), start.done, course.calls), rng)
+
+    return course.completed(onwards, rng, advance)
+
+
+@dataclass(frozen=True)
+class Course:
+    """What stays the same throughout one training run."""
+
+    objective: Objective
+    fixed: Arrays
+    count: float
+    budget: Budget
+    packing: Packing
+    priors: dict[str, Prior]
+    state_shape: tuple[int, int]
+
+    @classmethod
+    def of(cls, objective: Objective, fixed: Arrays, example: Rows, count: float, budget: Budget) -> "Course":
+        state = np.zeros((Packing.of(objective.state_shapes()).size, example[0].shape[1]), np.float32)
+        rows = tuple(part[: len(part) // budget.stride] for part in example)
+        census = take_census(partial(_mean_loss, objective), fixed, state, rows)
+        return cls(objective, fixed, count, budget, Packing.of(census.shapes), census.priors, state.shape)
+
+    @property
+    def calls(self) -> int:
+        return self.budget.steps // self.budget.stride
+
+    def completed(
+        self, onwards: Callable[[Progress], Iterator[Progress]], rng: np.random.Generator, advance: Advance
+    ) -> Arrays:
+        """`onwards` reports its progress now and then. It starts from whatever a keeper has of this run."""
+        mean = (self._of("mean") + self._of("start") * rng.standard_normal(self.packing.size)).astype(np.float32)
+        curvature, state = np.full_like(mean, STARTING_CURVATURE), np.zeros(self.state_shape, np.float32)
+        progress = Progress(0, self._of("scale") ** 2, Moving(mean, mean, curvature, 0 * mean, 0 * mean, state))
+        if keeper := KEEPER.get():
+            progress, generator = keeper.resumed(progress)
+            rng.bit_generator.state = generator or rng.bit_generator.state
+        advance(progress.done / self.calls)
+        for further in onwards(progress):
+            advance((further.done - progress.done) / self.calls)
+            progress = further
+            if keeper:
+                keeper.keep(progress, rng.bit_generator.state)
+        learned = np.asarray(progress.moving.average)
+        if not np.isfinite(learned).all():
+            raise FloatingPointError("Training diverged. This is a fault in penchant: please report it.")
+        return self.fixed | self.packing.unpack(learned)
+
+    def followed(self, start: Progress, chunks: Iterable[Rows], rng: np.random.Generator) -> Iterator[Progress]:
+        """One call for each chunk. Progress is given at each review, and at the end."""
+        (done, variances, moving), stride = start, self.budget.stride
+        means, paces, turns, noisy = map(self._of, ("mean", "pace", "takes_turns", "noisy"))
+        step, fixed = _steps_of(self.objective, self.packing, self.budget.plain), jax.device_put(self.fixed)
+        schedules = _schedule(self.budget, self.count)[: self.calls * stride].reshape(self.calls, stride, -1)
+
+        def terms() -> jax.Array:
+            own = paces * (turns == done // STEPS_BETWEEN_REVIEWS % 2) if turns.any() else paces
+            return jax.device_put(np.stack([means, 1 / variances, own, NOISE * noisy]).astype(np.float32))
+
+        current, draws = terms(), (stride, self.packing.size if noisy.any() else 1)
+        for rows in chunks:
+            moving = step(moving, current, fixed, rows, rng.standard_normal(draws, dtype=np.float32), schedules[done])
+            done += 1
+            if done % STEPS_BETWEEN_REVIEWS == 0:
+                if done - 1 > REVIEWS_FROM * self.calls:
+                    variances = self._reviewed(variances, np.asarray(moving.mean) - means, np.asarray(moving.curvature))
+                moving.mean.block_until_ready()
+                current = terms()
+                yield Progress(done, variances, moving)
+        yield Progress(done, variances, moving)
+
+    def _of(self, field: str) -> np.ndarray:
+        """Of every weight's prior."""
+        filled = {name: np.full(shape, getattr(self.priors[name], field), float) for name, shape in self.packing.shapes}
+        return self.packing.pack(filled, np.empty(0))
+
+    def _reviewed(self, variances: np.ndarray, distances: np.ndarray, curvature: np.ndarray) -> np.ndarray:
+        """MacKay's evidence update: inputs that earn large weights get wide priors, and idle ones narrow."""
+        curvature, variances = self.count * curvature, variances.copy()
+        squares, determined = map(self.packing.unpack, (distances**2, curvature / (curvature + 1 / variances)))
+        for name, own in self.packing.unpack(variances).items():
+            if (evidence := self.priors[name].evidence) is not None:
+                total = squares[name].sum(axis=0) + evidence * self.priors[name].scale ** 2
+                own[:] = total / (determined[name].sum(axis=0) + evidence)
+        return variances
 
 
 def _schedule(budget: Budget, count: float) -> np.ndarray:
-    """For each step: its rate, its share of the average, and the weight of the log."""
+    """For each step: its rate, its share of the average, the weight of the log, and its number."""
     done = np.arange(budget.steps)
     pace = np.minimum(np.minimum((done + 1) / 10, 2 * (1 - done / budget.steps) + 0.02), 1)
     averaging = 1 / np.maximum(1, done - AVERAGING_FROM * budget.steps)
     columns = (budget.rate, 1) if budget.plain else (budget.rate * pace, averaging)
-    return np.column_stack(np.broadcast_arrays(*columns, np.full(budget.steps, max(count, 1)))).astype(np.float32)
+    return np.column_stack(np.broadcast_arrays(*columns, max(count, 1), done)).astype(np.float32)
 
 
 def take_census(function: Callable[..., Any], arrays: Arrays, *arguments: Any) -> Census:
@@ -134,42 +231,6 @@ def take_census(function: Callable[..., Any], arrays: Arrays, *arguments: Any) -
     census = Census(arrays)
     jax.eval_shape(in_float32(partial(function, census)), *arguments)
     return census
-
-
-class _Progress(NamedTuple):
-    mean: Any
-    average: Any
-    curvature: Any
-    moments: Any
-    state: Any
-
-
-class _Priors:
-    """Every weight's prior, as flat arrays."""
-
-    def __init__(self, packing: Packing, priors: dict[str, Prior]) -> None:
-        self.packing, self.priors = packing, priors
-        self.means, self.variances = self.of("mean"), self.of("scale") ** 2
-        self.paces, self.turns, self.noisy = self.of("pace"), self.of("takes_turns"), self.of("noisy") * NOISE
-
-    def of(self, field: str) -> np.ndarray:
-        filled = {name: np.full(shape, getattr(self.priors[name], field), float) for name, shape in self.packing.shapes}
-        return self.packing.pack(filled, np.empty(0))
-
-    def terms(self, turn: int) -> np.ndarray:
-        paces = self.paces * (self.turns == turn % 2) if self.turns.any() else self.paces
-        return np.stack([self.means, 1 / self.variances, paces, self.noisy]).astype(np.float32)
-
-    def review(self, mean: np.ndarray, curvature: np.ndarray) -> None:
-        """MacKay's evidence update: inputs that earn large weights get wide priors, and idle ones narrow."""
-        squares = self.packing.unpack((mean - self.means) ** 2)
-        determined = self.packing.unpack(curvature / (curvature + 1 / self.variances))
-        for name, variances in self.packing.unpack(self.variances).items():
-            prior = self.priors[name]
-            if prior.evidence is not None:
-                variances[:] = (squares[name].sum(axis=0) + prior.evidence * prior.scale**2) / (
-                    determined[name].sum(axis=0) + prior.evidence
-                )
 
 
 def _mean_loss(objective: Objective, weights: Weights, state: jax.Array, rows: Rows) -> tuple[jax.Array, Any]:
@@ -181,12 +242,14 @@ def _mean_loss(objective: Objective, weights: Weights, state: jax.Array, rows: R
 
 
 @lru_cache(maxsize=64)
-def _steps_of(objective: Objective, packing: Packing, plain: bool) -> Callable[..., _Progress]:
+def _steps_of(objective: Objective, packing: Packing, plain: bool) -> Callable[..., Moving]:
+    import optax
+
     def step(
-        progress: _Progress, terms: jax.Array, fixed: Arrays, rows: Rows, noise: jax.Array, schedule: jax.Array
-    ) -> _Progress:
+        progress: Moving, terms: jax.Array, fixed: Arrays, rows: Rows, noise: jax.Array, schedule: jax.Array
+    ) -> Moving:
         prior_mean, precision, pace, noisy = terms
-        rate, averaging, count = schedule
+        rate, averaging, count, done = schedule
 
         def loss(flat: jax.Array) -> tuple[jax.Array, Any]:
             return _mean_loss(objective, Weights(fixed | packing.unpack(flat)), progress.state, rows)
@@ -199,13 +262,16 @@ def _steps_of(objective: Objective, packing: Packing, plain: bool) -> Callable[.
             jnp.minimum(batch, count) * gradient**2, progress.curvature, CURVATURE_RATE
         )
         gradient += precision * (progress.mean - prior_mean) / count
-        update, moments = optax.scale_by_adam(b2=0.999 if plain else 0.99).update(gradient, progress.moments)
+        moments = optax.ScaleByAdamState(done.astype(jnp.int32), progress.momentum, progress.velocity)
+        update, moments = optax.scale_by_adam(b2=0.999 if plain else 0.99).update(gradient, moments)
         mean = progress.mean - rate * pace * update
-        return _Progress(mean, optax.incremental_update(mean, progress.average, averaging), curvature, moments, state)
+        return Moving(
+            mean, optax.incremental_update(mean, progress.average, averaging), curvature, moments.mu, moments.nu, state
+        )
 
     def steps(
-        progress: _Progress, terms: jax.Array, fixed: Arrays, rows: Rows, noise: jax.Array, schedule: jax.Array
-    ) -> _Progress:
+        progress: Moving, terms: jax.Array, fixed: Arrays, rows: Rows, noise: jax.Array, schedule: jax.Array
+    ) -> Moving:
         if len(noise) == 1:
             return step(progress, terms, fixed, rows, noise[0], schedule[0])
         each: Any = tuple(part.reshape(len(noise), len(part) // len(noise), *part.shape[1:]) for part in rows)

@@ -140,7 +140,9 @@ class Encoder:
             return Text(column["name"], tuple(column["labels"]), column["first"])
 
         def numbers(columns: list[dict[str, Any]]) -> tuple[Number, ...]:
-            return tuple(Number(**column) for column in columns)
+            return tuple(
+                Number(**own | {"centre": float(own["centre"]), "scale": float(own["scale"])}) for own in columns
+            )
 
         def block(part: dict[str, Any]) -> Block:
             return Block(numbers(part["numbers"]), tuple(map(text, part["texts"])))

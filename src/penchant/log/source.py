@@ -1,6 +1,6 @@
 """A table as it arrived, with what is needed to point at a place in it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -21,9 +21,6 @@ class Source:
     @property
     def untyped(self) -> bool:
         return self.lines is not None
-
-    def of_rows(self, origins: np.ndarray) -> "Source":
-        return replace(self, origins=origins)
 
     def place(self, row: int) -> str:
         row = row if self.origins is None else self.origins[row]

@@ -151,5 +151,6 @@ def _stacked(
         )
     parts = {**roles.parts, "available": available or "available"}
     ignore = tuple(name for name in roles.ignore if find(name, list(used)) is None)
-    longer = replace(source, table=pl.concat(blocks, how="diagonal_relaxed")).of_rows(np.tile(kept, len(options)))
+    origins = np.tile(kept if source.origins is None else source.origins[kept], len(options))
+    longer = replace(source, table=pl.concat(blocks, how="diagonal_relaxed"), origins=origins)
     return longer, replace(roles, parts=parts, ignore=ignore)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from penchant.errors import InputError
 from penchant.learning import chunks
 from penchant.learning.chunks import Columns, Decisions, Shape
 from penchant.learning.weights import Arrays
@@ -10,6 +11,22 @@ from penchant.log.log import Log, runs
 
 MOST_BINS, BINS_IN_ALL = 8, 256
 STATISTICS = ("situation.knots", "directed.knots", "option.knots", "option.spreads")
+
+
+def answered(log: Log) -> Log:
+    if not log.scorable.any():
+        raise InputError(
+            f"{log.name}: there is nothing to learn from, because no answered decision has two or more options. "
+            "Check that the right columns have the right parts."
+        )
+    return log if log.answered.all() else log.take(log.answered)
+
+
+def prepared(log: Log) -> tuple[Encoder, Arrays, Decisions]:
+    """For learning from a log with no questions."""
+    encoder = Encoder.of(log)
+    decisions = decisions_of(log, encoder, shape_of(log, encoder))
+    return encoder, statistics_of(decisions), decisions
 
 
 def shape_of(log: Log, encoder: Encoder) -> Shape:

@@ -49,6 +49,11 @@ class Method(ABC):
         """The fields of a recipe that this method heeds."""
         return set()
 
+    @classmethod
+    def streams(cls, recipe: Recipe) -> bool:
+        """Whether a fit is one run of the training loop, which need not hold the log in memory."""
+        return False
+
     @abstractmethod
     def fit(
         self,

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Unpack, cast
 
@@ -12,6 +12,7 @@ import polars as pl
 from penchant import storage
 from penchant.density import Density
 from penchant.errors import InputError, listed
+from penchant.formats import tables
 from penchant.formats.tables import Table, arranged, read
 from penchant.learning.chunks import NEW_EPISODE, SITUATION, Columns, Decisions, Shape
 from penchant.learning.outcomes import Forecaster, Forecasting
@@ -26,9 +27,11 @@ from penchant.methods.contract import Method, Running
 from penchant.methods.neural import NeuralMethod
 from penchant.methods.people import People
 from penchant.methods.person import Live, Person, by_part
+from penchant.methods.predicting import Prediction
 from penchant.methods.roster import Roster
-from penchant.progress import Advance, part_of, showing, silent
+from penchant.progress import Advance, showing, silent
 from penchant.text import Section, Shown
+from penchant.workers import workers
 
 FEATURES_SHOWN = 30
 
@@ -45,6 +48,10 @@ class Model(Shown):
     """The actions of a steps log, as they were typed."""
     forecaster: Forecaster | None = None
     roster: Roster | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What another process is sent. Compiled code stays behind."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def sections(self) -> list[Section]:
         roster, encoder = self.roster, self.encoder
@@ -77,37 +84,30 @@ class Model(Shown):
         *,
         people: storage.PathLike | None = None,
         save_people: storage.PathLike | None = None,
+        output: storage.PathLike | None = None,
+        cluster: str | None = None,
+        scratch: storage.PathLike | None = None,
         progress: bool = True,
         **roles: Unpack[RoleKeywords],
-    ) -> pl.DataFrame:
+    ) -> Any:
         """Each option's probability, given only that person's earlier decisions, and any `forecast` of the outcome.
 
-        Everyone starts as a stranger, except those in the file `people`. The file `save_people`
-        receives everyone as they stand at the end.
+        Everyone starts as a stranger, except those in the file `people`. The file `save_people` receives everyone as
+        they stand at the end. Given an `output`, the table is written there, and its count of rows is returned.
         """
+        if output is not None:
+            tables.check_writable(output)
         if save_people is not None:
             storage.check_writable(save_people)
-        table, after = self.predict_carrying(log, people, save_people is not None, progress, roles)
-        if save_people is not None and after is not None:
-            after.save(save_people)
-        return table
-
-    def predict_carrying(
-        self,
-        table: "Table | Log",
-        people: storage.PathLike | None,
-        keep: bool,
-        progress: bool,
-        roles: Mapping[str, Any],
-    ) -> tuple[pl.DataFrame, People | None]:
-        """The table of `predict` and, if anyone is carried in or kept, the people afterwards."""
-        known = self._people(people) if people is not None or keep else None
-        log = self.read(table, roles, one_person=False)
-        with showing("Predicting", progress) as advance:
-            advance = part_of(advance, 0.5 if self.forecaster else 1)
-            probabilities, after = self.replay(log, known, advance)
-            keys = log.keys.with_columns(forecast=self.forecasts(log, known, advance)) if self.forecaster else log.keys
-        return self._table(log, keys, probabilities), after
+        known = self._people(people) if people is not None or save_people is not None else None
+        with workers(cluster) as spread, showing("Predicting", progress) as advance:
+            result, after = Prediction(self, known, roles).run(
+                log, output, scratch, spread if cluster else None, advance
+            )
+        # People move on last, so that a run that fails can be repeated without counting its decisions twice.
+        if save_people is not None and known is not None:
+            known.updated(after).save(save_people)
+        return result
 
     def meet(self, history: "Table | Log | None" = None, **roles: Unpack[RoleKeywords]) -> Person:
         """A stranger or, given a log of one person's decisions, that person as they stand at its end."""
@@ -150,7 +150,7 @@ class Model(Shown):
         """The probabilities of a log that has this model's columns and actions."""
         decisions, states = self._entering(log, known)
         probabilities = self.chances(decisions, states, advance)
-        return probabilities, None if known is None or states is None else known.after(log, states)
+        return probabilities, None if known is None or states is None else known.of_log(log, states)
 
     def chances(self, decisions: Decisions, states: np.ndarray | None, advance: Advance) -> np.ndarray:
         """As `Running.replay`, with the labels of each part of a compound action summing to 1."""
@@ -174,19 +174,6 @@ class Model(Shown):
         """Before each decision: its episode's expected outcome."""
         assert self.forecaster is not None
         return self.forecaster.result(cast(Runner, self.runner).readings(*self._entering(log, known), advance)[:, 0])
-
-    def _table(self, log: Log, keys: pl.DataFrame, predicted: np.ndarray) -> pl.DataFrame:
-        rows = keys[np.repeat(np.arange(len(log), dtype=np.uint32), log.size)]
-        rows = rows.with_columns(
-            option=log.labels.gather(log.option if log.layout == "options" else log.option[log.offered()])
-        )
-        if self.roles.continuous:
-            density = self.density(predicted)
-            rows = rows.with_columns(mean=density.mean.ravel(), low=density.low.ravel(), high=density.high.ravel())
-        else:
-            rows = rows.with_columns(probability=predicted)
-            rows = rows if log.answers is None else rows.filter(~np.isnan(log.answers))
-        return rows.select(pl.exclude("forecast"), pl.col("^forecast$"))
 
     def _entering(self, log: Log, known: People | None) -> tuple[Decisions, np.ndarray | None]:
         decisions = decisions_of(log, self.encoder, self.method.shape)

@@ -53,7 +53,11 @@ class NeuralMethod(Method):
         rng: np.random.Generator,
         advance: Advance,
     ) -> Arrays:
-        return training.fit(self, fixed, decisions, rng, advance)
+        return training.fit(self, self.with_statistics(fixed, decisions), decisions, rng, advance)
+
+    def with_statistics(self, fixed: Arrays, decisions: Decisions) -> Arrays:
+        """Every array that is not trained. A sample of the decisions will do."""
+        return fixed
 
     def runner(self, arrays: Arrays) -> Runner:
         return Runner(self, arrays)

@@ -50,6 +50,13 @@ class PaperMethod(NeuralMethod):
     def settings(cls) -> set[str]:
         return {"form", "alpha", "smoothing"}
 
+    @classmethod
+    def streams(cls, recipe: Recipe) -> bool:
+        return cls.learn is PaperMethod.learn and recipe.form != "pairwise" and not recipe.smoothing
+
+    def with_statistics(self, fixed: Arrays, decisions: Decisions) -> Arrays:
+        return fixed | {"sharpness": np.ones((), np.float32)}
+
     @property
     def in_bulk(self) -> bool:
         return self.shape.widest >= 8
@@ -96,7 +103,7 @@ class PaperMethod(NeuralMethod):
             learned = self.learn(fixed, decisions, rng, advance)
             return learned | self._chosen_dials(learned, validation)
         if not self.dials and self.form != "pairwise" and not self.smoothing:
-            return self.learn(fixed, decisions, rng, advance) | {"sharpness": np.ones((), np.float32)}
+            return self.with_statistics(self.learn(fixed, decisions, rng, advance), decisions)
         most, rest = tuning.set_aside(decisions, rng)
         dials = self._chosen_dials(self.learn(fixed, most, rng, part_of(advance, 0.5)), rest)
         return self.learn(fixed, decisions, rng, part_of(advance, 0.5)) | dials

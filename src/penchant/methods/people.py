@@ -58,15 +58,21 @@ class People:
             [row >= 0 and self.episodes[row] == now for row, now in zip(rows, episodes, strict=True)]
         )
 
-    def after(self, log: Log, states: np.ndarray) -> "People":
-        """The log's people in these states, and everyone else as before."""
-        ids = cells.as_text(log.people).to_list()
+    def of_log(self, log: Log, states: np.ndarray) -> "People":
+        """The log's people, in these states."""
+        return People(
+            self.model, cells.as_text(log.people).to_list(), _episodes(log, np.roll(log.new_person, -1)), states
+        )
+
+    def updated(self, newer: list["People"]) -> "People":
+        """Those people, and everyone else as before."""
+        ids = [person for each in newer for person in each.ids]
         absent = np.flatnonzero(~pl.Series(self.ids, dtype=pl.String).is_in(ids).to_numpy())
         return People(
             self.model,
             ids + [self.ids[row] for row in absent],
-            _episodes(log, np.roll(log.new_person, -1)) + [self.episodes[row] for row in absent],
-            np.concatenate([states, self.states[absent]]),
+            [episode for each in newer for episode in each.episodes] + [self.episodes[row] for row in absent],
+            np.concatenate([*(each.states for each in newer), self.states[absent]]),
         )
 
 

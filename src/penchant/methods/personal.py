@@ -5,7 +5,6 @@ from typing import Self
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from penchant.learning import densities, momentum, offsets, rhythms
 from penchant.learning.belief import Belief, Population
@@ -21,7 +20,6 @@ from penchant.learning.running import Ran
 from penchant.learning.weights import Arrays, Prior, Weights
 from penchant.methods.neural import NeuralMethod
 from penchant.methods.recipe import Recipe
-from penchant.progress import Advance
 
 
 @dataclass(frozen=True)
@@ -43,16 +41,12 @@ class Personal(NeuralMethod):
         """The units of a recurrent memory of the episode. Only a log that can afford a deep network gets one."""
         return self.width // 3 if self.depth > 1 else 0
 
-    def fit(
-        self,
-        fixed: Arrays,
-        decisions: Decisions,
-        validation: Decisions | None,
-        rng: np.random.Generator,
-        advance: Advance,
-    ) -> Arrays:
-        fixed = fixed | momentum.statistics(decisions) if self.shape.kind == "amounts" else fixed
-        return super().fit(fixed, decisions, validation, rng, advance)
+    @classmethod
+    def streams(cls, recipe: Recipe) -> bool:
+        return True
+
+    def with_statistics(self, fixed: Arrays, decisions: Decisions) -> Arrays:
+        return fixed | momentum.statistics(decisions) if self.shape.kind == "amounts" else fixed
 
     def names_of_reading(self, count: int) -> list[str]:
         tastes = (f"taste_{place}_{figure}" for figure in ("mean", "sd") for place in range(self.tastes))

@@ -10,6 +10,7 @@ from penchant.log import cells
 from penchant.methods.arrays import mixed
 
 BITS_FOR_A_PERSON, FEWEST_BITS, MOST_BITS, PROBES = 64, 1 << 10, 1 << 24, 8
+MOST_PEOPLE = 3_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,21 +20,22 @@ class Roster:
     words: np.ndarray
 
     @classmethod
-    def of(cls, ids: pl.Series, signatures: np.ndarray, decisions: int) -> "Roster":
-        """Each person is noted twice: by id, and by what they did, which survives a change of name."""
-        bits = np.zeros(np.clip(BITS_FOR_A_PERSON * len(ids), FEWEST_BITS, MOST_BITS), bool)
-        for keys in (_hashed(ids), signatures):
-            bits[_places(keys, len(bits))] = True
-        return cls(len(ids), decisions, np.packbits(bits).view("<i4"))
+    def of(cls, keys: np.ndarray, people: int, decisions: int) -> "Roster":
+        """Far too many people would fill the filter, so then their keys are not needed."""
+        bits = np.full(np.clip(BITS_FOR_A_PERSON * people, FEWEST_BITS, MOST_BITS), people > MOST_PEOPLE)
+        for some in np.array_split(keys.ravel(), 1 + keys.size // 100_000):
+            bits[_places(some, len(bits))] = True
+        return cls(people, decisions, np.packbits(bits).view("<i4"))
 
-    def holds(self, ids: pl.Series, signatures: np.ndarray) -> np.ndarray:
+    def holds(self, keys: np.ndarray) -> np.ndarray:
         bits = np.unpackbits(self.words.view(np.uint8))
-        by_id, by_deeds = (bits[_places(keys, len(bits))].all(axis=0) for keys in (_hashed(ids), signatures))
-        return by_id | by_deeds
+        return np.any([bits[_places(own, len(bits))].all(axis=0) for own in keys], axis=0)
 
 
-def _hashed(ids: pl.Series) -> np.ndarray:
-    return np.fromiter((zlib.crc32(text.encode()) for text in cells.as_text(ids)), np.uint64, len(ids))
+def keys_of(ids: pl.Series, signatures: np.ndarray) -> np.ndarray:
+    """Each person is noted twice: by id, and by what they did, which survives a change of name."""
+    hashes = np.fromiter((zlib.crc32(text.encode()) for text in cells.as_text(ids).to_list()), np.uint64, len(ids))
+    return np.stack([hashes, signatures])
 
 
 def _places(keys: np.ndarray, bits: int) -> np.ndarray:

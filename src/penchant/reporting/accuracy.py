@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from penchant import scoring
-from penchant.analysis.evaluation import Evaluation, scores_from, scores_of
+from penchant.analysis.evaluation import Evaluation
+from penchant.analysis.holding_out import scores_from, scores_of
 from penchant.log.log import Log
 from penchant.methods.arrays import decisions_of, signatures
 from penchant.methods.catalogue import Choice
 from penchant.methods.fitting import fitted
 from penchant.methods.model import Model
 from penchant.methods.pooled import Pooled
+from penchant.methods.roster import keys_of
 from penchant.progress import Advance, part_of, silent
 from penchant.scoring import Estimate, Figures, Scores
 
@@ -91,7 +93,7 @@ def _who_is_scored(model: Model, log: Log) -> tuple[np.ndarray, bool, str]:
     )
     if model.roster is None:
         return everyone, False, f"This model does not record whom it was fitted on. {flatter}"
-    seen = model.roster.holds(log.people, signatures(decisions_of(log, model.encoder, model.method.shape)))
+    seen = model.roster.holds(keys_of(log.people, signatures(decisions_of(log, model.encoder, model.method.shape))))
     new = ~seen & (np.bincount(log.person, log.scorable) > 0)
     if not seen.any():
         return everyone, True, f"Held out: none of these {count:,} people was seen in training."

@@ -48,7 +48,9 @@ def read_lerobot(folder: Path, person: str) -> pl.DataFrame:
     columns += [name for name in (person, "next.reward", "task_index") if name in plain and name not in columns]
     if not (paths := sorted((folder / "data").rglob("*.parquet"))):
         raise InputError(f"{folder}: this LeRobot dataset has no data files. Download it whole.")
-    table = pl.concat(parquet.table_in(path, columns) for path in paths).sort("episode_index", "frame_index")
+    table = pl.concat(parquet.part_in(path, columns).table.collect() for path in paths).sort(
+        "episode_index", "frame_index"
+    )
     tasks = "task_index" in columns and table["task_index"].n_unique() > 1
 
     def episodes() -> Iterator[Episode]:

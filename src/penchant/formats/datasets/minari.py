@@ -46,7 +46,7 @@ def _of_tables(data: Path, person: str) -> Iterator[Episode]:
         folder = data / str(number)
         parts = sorted(folder.glob("part-*"), key=lambda part: (len(part.name), part.name))
         tables = (
-            parquet.table_in(each, columns)
+            parquet.part_in(each, columns).table.collect()
             if each.suffix == ".parquet"
             else pl.read_ipc(each.read_bytes(), columns=columns)
             for each in parts

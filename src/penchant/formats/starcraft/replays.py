@@ -1,6 +1,7 @@
 """A folder of replays, on all cores."""
 
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from penchant.errors import InputError, extra
 from penchant.formats.starcraft.classes import ACTIONS, CONTROLS, OTHER
 from penchant.formats.starcraft.game import Game, Side, game_or_reason
 from penchant.progress import Advance
+from penchant.workers import Spread
 
 SUFFIX, SHORTEST_WINDOW = ".sc2replay", 0.1
 
@@ -20,23 +22,20 @@ def replays_in(path: Path) -> list[Path]:
     return sorted(each for each in found if each.suffix.lower() == SUFFIX and not each.name.startswith("._"))
 
 
-def table_of(paths: list[Path], window: float, advance: Advance) -> tuple[pl.DataFrame, str]:
+def table_of(paths: list[Path], window: float, advance: Advance, spread: Spread) -> tuple[pl.DataFrame, str]:
     """The log and a summary. Games are numbered by date, people by their first game, and bad replays are skipped."""
-    from joblib import Parallel, delayed
-
     extra("sc2reader", "starcraft")
     if not SHORTEST_WINDOW <= window < np.inf:
         raise InputError(f"--window is {window}. It must be at least {SHORTEST_WINDOW} seconds.")
     games: dict[tuple[object, ...], Game] = {}
-    pool = Parallel(-1 if len(paths) > 2 else 1, return_as="generator")
-    for path, game in zip(paths, pool(delayed(game_or_reason)(path, window) for path in paths), strict=True):
+    work = partial(_parsed, window=window, share=1 / len(paths))
+    for path, game in zip(paths, spread(work, [path.resolve() for path in paths], advance), strict=True):
         if isinstance(game, str) or game.identity in games:
             warnings.warn(
                 f"Skipped {path}: {game if isinstance(game, str) else 'it is a copy of another'}.", stacklevel=3
             )
         else:
             games[game.identity] = game
-        advance(1 / len(paths))
     if not games:
         raise InputError(f"None of the {len(paths):,} replays can be used.")
     people: dict[object, int] = {}
@@ -52,6 +51,12 @@ def table_of(paths: list[Path], window: float, advance: Advance) -> tuple[pl.Dat
         f"Of {commands:,.0f} commands, {unknown:,.0f} ({unknown / max(commands, 1):.2%}) are of the class {OTHER!r}."
     )
     return pl.concat(tables).sort("person", "episode", "step"), summary
+
+
+def _parsed(path: Path, advance: Advance, window: float, share: float) -> Game | str:
+    game = game_or_reason(path, window)
+    advance(share)
+    return game
 
 
 def _steps(side: Side, enemy_race: str, person: int, episode: int, window: float) -> pl.DataFrame:
