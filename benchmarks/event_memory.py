@@ -15,8 +15,8 @@ import polars as pl
 
 import penchant
 from benchmarks.peers import imitating
-from benchmarks.speed import seconds
 from benchmarks.tables import show
+from benchmarks.timing import seconds
 from penchant.worlds import corridor
 
 CUES = 5000

@@ -1,43 +1,30 @@
 """Speed and memory beside the peers. Run it while nothing else runs.
 
-python -m benchmarks.speed fit
-python -m benchmarks.speed batch
+python -m benchmarks.speed fit | batch | start | crowd
 IMITATION_PYTHON=path/to/python python -m benchmarks.speed live
-python -m benchmarks.speed memory
 python -m benchmarks.speed replays FOLDER
 """
 
-import os
-import resource
 import subprocess
 import sys
-import time
-import timeit
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import polars as pl
 
 import penchant
-from benchmarks import datasets
+from benchmarks import datasets, generated
 from benchmarks.peers import imitating
 from benchmarks.tables import geometric_mean, show
+from benchmarks.timing import command, seconds
 
 BATCH_ROWS = 200_000
 
 
-def seconds(call: Callable[[], object], number: int = 1, repeat: int = 3) -> float:
-    return min(timeit.repeat(call, number=number, repeat=repeat)) / number
-
-
 def process(*arguments: object, **environment: str) -> float:
-    start = time.perf_counter()
-    subprocess.run(
-        [sys.executable, "-m", *map(str, arguments)], env=os.environ | environment, check=True, capture_output=True
-    )
-    return time.perf_counter() - start
+    return command(*arguments, **environment)[0]
 
 
 def fit() -> None:
@@ -45,8 +32,8 @@ def fit() -> None:
     rows = []
     for name in datasets.CHOICES:
         with TemporaryDirectory() as folder:
-            command = ("penchant", "fit", datasets.path_of(name), "-o", Path(folder) / "model")
-            cold, warm = (process(*command, XDG_CACHE_HOME=folder) for _ in range(2))
+            fitting = ("penchant", "fit", datasets.path_of(name), "-o", Path(folder) / "model")
+            cold, warm = (process(*fitting, XDG_CACHE_HOME=folder) for _ in range(2))
         peer = process("benchmarks.peers.mixed_logit", datasets.path_of(name))
         rows.append(
             {
@@ -105,15 +92,62 @@ def live() -> None:
     _report(rows, "predict", "observe")
 
 
-def memory() -> None:
-    """The most that any one command held, on Linux."""
-    log = datasets.path_of("overcooked")
+def start() -> None:
+    """Whole processes with a warm cache, beside the imports that they cannot do without."""
     with TemporaryDirectory() as folder:
-        model = Path(folder) / "model"
-        for command in (("fit", log, "-o", model), ("predict", model, log, "-o", model.with_suffix(".parquet"))):
-            took = process("penchant", *command, XDG_CACHE_HOME=folder)
-            peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
-            print(f"{command[0]} on overcooked: {took:.1f} s; peak so far {peak:.2f} GB")
+        log, model, small = datasets.path_of("swissmetro"), Path(folder) / "model", Path(folder) / "small.csv"
+        datasets.load("swissmetro").filter(pl.col("person") < 30).write_csv(small)
+        fitting = ("-m", "penchant", "fit", log, "-o", model)
+        pairs = {
+            "--help, and importing Typer and Rich": (("-m", "penchant", "--help"), ("-c", "import typer, rich")),
+            "report on swissmetro, and its fit": (
+                ("-m", "penchant", "report", model, log, "-o", f"{model}.html"),
+                fitting,
+            ),
+            "predict on a small file, and importing JAX and polars": (
+                ("-m", "penchant", "predict", model, small, "-o", f"{model}.csv"),
+                ("-c", "import jax, polars"),
+            ),
+        }
+        process(*fitting[1:])
+        rows = []
+        for name, pair in pairs.items():
+            runs = (
+                partial(subprocess.run, [sys.executable, *own], check=True, capture_output=True) for own in pair * 5
+            )
+            times = [seconds(run, repeat=1) for run in runs]
+            ours, theirs = min(times[::2]), min(times[1::2])
+            rows.append({"": name, "s": ours, "beside": theirs, "ratio": ours / theirs})
+    show(rows, digits=2)
+
+
+def crowd() -> None:
+    """People served in a second, one by one from dicts and all at once from arrays."""
+    table, rng, rows = generated.choices(300, 20), np.random.default_rng(0), []
+    model, options = penchant.fit(table, progress=False), table.head(4).to_dicts()
+    person = model.meet()
+
+    def observe_many() -> None:
+        for _ in range(300):
+            person.observe(options, 1)
+        person.predict(options)
+
+    for count in (100, 10_000, 100_000):
+        many, picks = penchant.Crowd([model.meet()] * count), rng.integers(4, size=count)
+        situations = {name: rng.standard_normal((count, 4)) for name in model.features}
+        alone = seconds(partial(person.predict, options), 300, 5), seconds(observe_many, 1, 5) / 300
+        together = (
+            seconds(partial(many.predict, situations), 1, 7),
+            seconds(partial(many.observe, situations, picks), 1, 7),
+        )
+        rows.append(
+            {"people": f"{count:,}"}
+            | {
+                name: f"{count / all_ / 1e3:,.0f} k/s ({one * count / all_:.0f}x)"
+                for name, one, all_ in zip(("predict", "observe"), alone, together, strict=True)
+            }
+        )
+    show(rows)
 
 
 def replays(folder: str) -> None:
@@ -125,8 +159,8 @@ def replays(folder: str) -> None:
     with TemporaryDirectory() as scratch:
         converting = process("penchant", "convert", folder, "-o", log := Path(scratch) / "games.parquet")
         print(f"parsing {parsing:.1f} s; converting {converting:.1f} s; ratio {converting / parsing:.2f}", flush=True)
-        took = process("penchant", "fit", log, "-o", log.with_suffix(".penchant"), XDG_CACHE_HOME=scratch)
-    print(f"fit: {took:.0f} s; peak {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6:.2f} GB")
+        took, peak = command("penchant", "fit", log, "-o", log.with_suffix(".penchant"), XDG_CACHE_HOME=scratch)
+    print(f"fit: {took:.0f} s; peak {peak / 1e3:.2f} GB")
 
 
 def _parse(path: str) -> None:
@@ -143,4 +177,4 @@ def _report(rows: list[dict], *ratios: str) -> None:
 
 
 if __name__ == "__main__":
-    {"fit": fit, "batch": batch, "live": live, "memory": memory, "replays": replays}[sys.argv[1]](*sys.argv[2:])
+    {part.__name__: part for part in (fit, batch, live, start, crowd, replays)}[sys.argv[1]](*sys.argv[2:])

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from penchant.memory.memory import Memory as Memory
     from penchant.memory.network import Network as Network
     from penchant.memory.temporal import TemporalMemory as TemporalMemory
+    from penchant.methods.crowd import Crowd as Crowd
     from penchant.methods.fitting import action_embeddings as action_embeddings
     from penchant.methods.fitting import fit as fit
     from penchant.methods.model import Model as Model
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
 
 # JAX and polars take a second to import, so each name is imported when it is first used.
 _HOMES = {
+    "Crowd": "methods.crowd",
     "Density": "density",
     "Episode": "memory.episode",
     "Evaluation": "analysis.evaluation",

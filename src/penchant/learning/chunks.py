@@ -68,9 +68,10 @@ class Shape:
 
     def parts_of(self, decision: Any) -> Rows:
         """One decision is its head, its options' rows and, unless one is picked, their answers, end to end."""
-        width = (len(decision) - self.head) // (self.row + (self.kind != "one"))
+        width = (decision.shape[-1] - self.head) // (self.row + (self.kind != "one"))
         end = self.head + width * self.row
-        parts = decision[: self.head], decision[self.head : end].reshape(width, self.row), decision[end:]
+        options = decision[..., self.head : end].reshape(*decision.shape[:-1], width, self.row)
+        parts = decision[..., : self.head], options, decision[..., end:]
         return parts[:2] if self.kind == "one" else parts
 
     def width_for(self, options: int) -> int:

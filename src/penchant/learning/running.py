@@ -16,6 +16,8 @@ from penchant.learning.weights import Arrays, Weights
 
 WIDE, NARROW = (4, 128), (64, 8)
 """The (length, lanes) of a chunk: for many people of similar length, and for a few."""
+CROWDS = 16, 256
+"""How many people a call serves live: of a few, and of many."""
 WORTHWHILE_FILL = 0.1
 POLLS = 600
 
@@ -50,7 +52,7 @@ class Runner:
         packing = Packing.of({name: array.shape for name, array in arrays.items()})
         self.state_size = Packing.of(predictor.state_shapes()).size
         self.weights = jax.device_put(packing.pack(arrays, np.empty(0, np.float32)))
-        self.programs = _programs(predictor, packing)
+        self.shape, self.programs = predictor.shape, _programs(predictor, packing)
 
     def predict(self, state: Any, decision: np.ndarray) -> list[float]:
         """One decision is a vector: see `Shape.parts_of`."""
@@ -63,6 +65,13 @@ class Runner:
 
     def observe(self, state: Any, decision: np.ndarray) -> jax.Array:
         return self.programs.observe(self.weights, state, decision)
+
+    def predict_many(self, states: np.ndarray, decisions: np.ndarray) -> np.ndarray:
+        """Each has a row for each person."""
+        return self._side_by_side(self.programs.predict_many, states, decisions)
+
+    def observe_many(self, states: np.ndarray, decisions: np.ndarray) -> np.ndarray:
+        return self._side_by_side(self.programs.observe_many, states, decisions)
 
     def replay(self, decisions: Decisions, states: np.ndarray | None, advance: Advance) -> np.ndarray:
         """The probability of each option, in the order of `decisions.index()`. For amounts, a row of figures each.
@@ -83,6 +92,17 @@ class Runner:
 
     def reading(self, state: Any, decision: np.ndarray) -> list[float]:
         return np.asarray(self.programs.reading(self.weights, state, decision)).tolist()
+
+    def _side_by_side(self, program: Callable[..., Any], states: np.ndarray, decisions: np.ndarray) -> np.ndarray:
+        lanes = CROWDS[len(states) > 4 * CROWDS[0]]
+        lanes = lanes_for(lanes, self.shape.parts_of(decisions)[1].shape[1])
+
+        def block(start: int, _: Advance) -> np.ndarray:
+            own = [each[start : start + lanes] for each in (states, decisions)]
+            filled = (np.pad(each, ((0, lanes - len(each)), (0, 0))) if len(each) < lanes else each for each in own)
+            return np.asarray(program(self.weights, *filled))[: len(own[0])]
+
+        return np.concatenate(in_threads(block, range(0, max(len(states), 1), lanes), lambda share: None))
 
     def _columns(self, program: Any, decisions: Decisions, states: np.ndarray | None, advance: Advance) -> np.ndarray:
         count, rows = decisions.lengths.sum(), decisions.rows(np.zeros((1, 1), int))
@@ -149,6 +169,8 @@ class _Programs(NamedTuple):
     predict: Callable[..., Any]
     reading: Callable[..., Any]
     observe: Callable[..., Any]
+    predict_many: Callable[..., Any]
+    observe_many: Callable[..., Any]
 
 
 @lru_cache(maxsize=64)
@@ -164,6 +186,10 @@ def _programs(predictor: Predictor, packing: Packing) -> _Programs:
             reading,
         )
 
+    def many(weights: jax.Array, state: jax.Array, decisions: jax.Array) -> list[jax.Array]:
+        after, chances, _ = walk(weights, state.T, *(part[None] for part in shape.parts_of(decisions)))
+        return [after.T, chances[:, 0].T]
+
     def single(weights: jax.Array, state: jax.Array, decision: jax.Array) -> list[jax.Array]:
         rows = (part[None, None] for part in shape.parts_of(decision))
         return [result.ravel() for result in walk(weights, state[:, None], *rows)]
@@ -174,4 +200,6 @@ def _programs(predictor: Predictor, packing: Packing) -> _Programs:
         compiled_whole(lambda *given: single(*given)[1]),
         compiled_whole(lambda *given: single(*given)[2]),
         compiled_whole(lambda *given: single(*given)[0]),
+        compiled(lambda *given: many(*given)[1]),
+        compiled(lambda *given: many(*given)[0]),
     )

@@ -16,6 +16,8 @@ def in_threads(
     work: Callable[[Job, Advance], Result], jobs: Iterable[Job], advance: Advance, most: int = MOST_THREADS
 ) -> list[Result]:
     """After an error or Ctrl-C, each job stops when it next reports progress."""
+    if len(jobs := list(jobs)) == 1:
+        return [work(jobs[0], advance)]
     stopped = Event()
 
     def report(share: float) -> None:

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -79,8 +79,10 @@ class Text:
         return self.codes.get(label) or FIRST_STRANGER + zlib.crc32(label.encode(errors="replace")) % FIRST_STRANGER
 
     def column(self, values: pl.Series) -> np.ndarray:
-        distinct, position = cells.factorised(cells.as_text(values).fill_null(""))
-        return np.fromiter(map(self.code, distinct), float, len(distinct))[position]
+        plain = values.dtype.is_integer() and not values.has_nulls()
+        distinct, position = cells.factorised(values if plain else cells.as_text(values).fill_null(""))
+        distinct = cells.as_text(distinct)
+        return np.fromiter(map(self.code, distinct.to_list()), float, len(distinct))[position]
 
 
 @dataclass(frozen=True)
@@ -140,9 +142,8 @@ class Encoder:
             return Text(column["name"], tuple(column["labels"]), column["first"])
 
         def numbers(columns: list[dict[str, Any]]) -> tuple[Number, ...]:
-            return tuple(
-                Number(**own | {"centre": float(own["centre"]), "scale": float(own["scale"])}) for own in columns
-            )
+            made = (Number(**column) for column in columns)
+            return tuple(replace(own, centre=float(own.centre), scale=float(own.scale)) for own in made)
 
         def block(part: dict[str, Any]) -> Block:
             return Block(numbers(part["numbers"]), tuple(map(text, part["texts"])))
@@ -181,10 +182,13 @@ class Encoder:
 
     def encode(self, raw: np.ndarray, first: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         """Each decision's situation and each row's own columns. `first` has the rows that start a decision."""
-        centres, scales, shared = self._affine
-        encoded = np.minimum(np.maximum((raw - centres) / scales, -LARGEST), LARGEST)
+        encoded, shared = self.standardised(raw), self._affine[2]
         situations = encoded[:, :shared]
         return (situations if first is None else np.fmax.reduceat(situations, first)), encoded[:, shared:]
+
+    def standardised(self, raw: np.ndarray, columns: int | slice = slice(None)) -> np.ndarray:
+        centres, scales, _ = self._affine
+        return np.minimum(np.maximum((raw - centres[columns]) / scales[columns], -LARGEST), LARGEST)
 
     def encode_reward(self, reward: Any) -> Any:
         if self.reward is None:

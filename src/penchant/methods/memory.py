@@ -4,7 +4,7 @@ In the steps layout the answer is the action. In the options layout each option 
 it was chosen. All that is kept of a person is their last two picks and their last reward.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -15,7 +15,7 @@ from penchant.log.log import runs
 from penchant.methods import tuning
 from penchant.methods.contract import Method
 from penchant.methods.recipe import Recipe
-from penchant.progress import Advance, part_of
+from penchant.progress import Advance, part_of, silent
 
 if TYPE_CHECKING:
     from penchant.memory.hierarchy import Hierarchy
@@ -76,11 +76,25 @@ class Recalling:
     state_size = STATE_SIZE
 
     def predict(self, state: np.ndarray, decision: np.ndarray) -> list[float]:
-        return self.replay(Decisions.of_vectors(self.shape, [decision]), np.array([state]), lambda share: None).tolist()
+        return self.predict_many(state[None], decision[None])[0].tolist()
 
     def observe(self, state: np.ndarray, decision: np.ndarray) -> np.ndarray:
-        _histories(Decisions.of_vectors(self.shape, [decision]), states := np.array([state]))
-        return states[0]
+        return self.observe_many(state[None], decision[None])[0]
+
+    def predict_many(self, states: np.ndarray, decisions: np.ndarray) -> np.ndarray:
+        chances = np.zeros((offered := self.shape.parts_of(decisions)[1][:, :, 0] > 0).shape)
+        chances[offered] = self.replay(self._each_alone(decisions), states.copy(), silent)
+        return chances
+
+    def observe_many(self, states: np.ndarray, decisions: np.ndarray) -> np.ndarray:
+        _histories(self._each_alone(decisions), states := states.copy())
+        return states
+
+    def _each_alone(self, vectors: np.ndarray) -> Decisions:
+        count = len(vectors)
+        return replace(
+            Decisions.of_vectors(self.shape, list(vectors)), starts=np.arange(count), lengths=np.ones(count, int)
+        )
 
     def replay(self, decisions: Decisions, states: np.ndarray | None, advance: Advance) -> np.ndarray:
         index, parts = decisions.index(), []
