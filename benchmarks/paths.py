@@ -2,7 +2,8 @@
 
 python -m benchmarks.paths [readers | methods | shapes | live | cloning | memory ...]
 
-Each path runs on an input and on one ten times as large. Python is timed warm, and its memory is what it adds. A command
+Each path runs on an input and on one ten times as large. Python is timed warm, and its memory is what it adds.
+A command
 is a whole process, on the larger input. IMITATION_PYTHON adds imitation as a peer.
 """
 

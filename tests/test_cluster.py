@@ -74,7 +74,7 @@ def test_no_prediction_is_lost_or_repeated_when_a_worker_is_killed(cluster, tmp_
         "Dying", (predicting.Prediction,), {"_of_shard": dying_once(predicting.Prediction._of_shard, tmp_path / "died")}
     )
     monkeypatch.setattr("penchant.methods.model.Prediction", dying)
-    model.predict(scattered(table, tmp_path / "log"), output=tmp_path / "out.parquet", cluster=cluster)
+    model.write_predictions(scattered(table, tmp_path / "log"), tmp_path / "out.parquet", cluster=cluster)
     assert pl.read_parquet(tmp_path / "out.parquet").sort("person", maintain_order=True).equals(expected)
     assert (tmp_path / "died").exists()
 

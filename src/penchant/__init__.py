@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    __version__: str
+
     from penchant.analysis.changes import changes as changes
     from penchant.analysis.evaluation import Evaluation as Evaluation
     from penchant.analysis.holding_out import evaluate as evaluate

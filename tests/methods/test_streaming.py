@@ -29,7 +29,7 @@ def test_streamed_predictions_and_people_equal_those_in_memory(tmp_path):
     assert streamed.select(KEYS).equals(expected.select(KEYS))
     assert streamed["probability"].to_numpy() == pytest.approx(expected["probability"].to_numpy(), abs=1e-5)
     for name in ("out.csv.gz", "out.parquet"):
-        assert model.predict(folder, output=tmp_path / name, scratch=tmp_path) == table.height
+        assert model.write_predictions(folder, tmp_path / name, scratch=tmp_path) == table.height
     written = pl.read_csv(tmp_path / "out.csv.gz")
     assert not written["person"].is_sorted()
     assert written.sort(KEYS)["probability"].to_numpy() == pytest.approx(streamed["probability"].to_numpy())

@@ -9,7 +9,7 @@ import numpy as np
 from penchant.analysis.terms import REPEAT, USUAL, Term
 from penchant.errors import InputError
 
-MOST_KINDS, DIMENSIONS, SAMPLE, STARTS = 8, 6, 3_000, 6
+MOST_KINDS, DIMENSIONS, SAMPLE, STARTS = 8, 6, 1_500, 5
 FEWEST, LEAST_SHARE = 4, 0.02
 APART = 4.0
 """Kinds' centres are this many of their own standard deviations apart. The halves of one bell are 2.7."""
@@ -75,7 +75,7 @@ def _split(points: np.ndarray, count: int, rng: np.random.Generator) -> list[np.
 
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "One of the clusters is empty")
-        tries = [kmeans2(points, count, 15, minit="++", seed=rng) for _ in range(STARTS)]
+        tries = [kmeans2(points, count, 10, minit="++", seed=rng) for _ in range(STARTS)]
     _, labels = min(tries, key=lambda found: ((points - found[0][found[1]]) ** 2).sum())
     return [points[labels == label] for label in np.unique(labels)]
 

@@ -4,14 +4,15 @@ import _thread
 import atexit
 import gc
 import io
+import os
 import sys
 import threading
 import warnings
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
+import penchant
 from penchant.cli import (
     clone,
     convert,
@@ -53,7 +54,7 @@ for command in (
 
 def _show_version(asked: bool) -> None:
     if asked:
-        print(f"penchant {version('penchant')}")
+        print(f"penchant {penchant.__version__}")
         raise typer.Exit
 
 
@@ -79,6 +80,8 @@ def main(arguments: list[str] | None = None) -> None:
     # Importing and tracing make many lasting objects. Searching them for cycles took a quarter of a small fit.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
+    # Noting the source line of every operation takes a good part of the time to prepare compiled code.
+    os.environ.setdefault("JAX_TRACEBACK_IN_LOCATIONS_LIMIT", "0")
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print(f"Warning: {printable(str(message))}", file=sys.stderr)
         try:

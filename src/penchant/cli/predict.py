@@ -34,13 +34,7 @@ def predict(
     refuse_to_overwrite(output, model, log, people, save_people, *joined)
     if save_people:
         refuse_to_overwrite(save_people, model, log, *joined)
-    rows = penchant.Model.load(model).predict(
-        log,
-        people=people,
-        save_people=save_people,
-        output=output,
-        cluster=cluster,
-        scratch=scratch or output.parent,
-        **roles,
+    rows = penchant.Model.load(model).write_predictions(
+        log, output, people=people, save_people=save_people, cluster=cluster, scratch=scratch or output.parent, **roles
     )
     print(f"Wrote {rows:,} rows to {output}.")

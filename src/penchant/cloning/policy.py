@@ -19,6 +19,9 @@ from penchant.log.roles import find
 if TYPE_CHECKING:
     from penchant.worlds.tasks import Env
 
+BLOCK = 1024
+"""How many observations go through the network at once, so that its layers stay in the cache."""
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Policy:
@@ -122,12 +125,16 @@ class Policy:
             raise InputError(
                 f"Cannot read the observation {observation!r:.80} ({error}). The columns are {listed(self.columns)}."
             ) from error
-        figures = network.logits(self.weights, *self.inputs.encoded(rows, self.acting_as))
+        starts = range(0, max(len(rows), 1), BLOCK)
+        parts = [
+            network.logits(self.weights, *self.inputs.encoded(rows[at : at + BLOCK], self.acting_as)) for at in starts
+        ]
+        figures = parts[0] if len(parts) == 1 else np.concatenate(parts)
         if masks is not None and isinstance(self.outputs, Amounts):
             raise InputError("This policy's actions are amounts, which cannot be masked.")
-        return figures if masks is None or isinstance(self.outputs, Amounts) else self.outputs.masked(
-            figures, masks
-        ), batched
+        if masks is not None and not isinstance(self.outputs, Amounts):
+            figures = self.outputs.masked(figures, masks)
+        return figures, batched
 
     def _rows(self, observation: Any) -> tuple[np.ndarray, bool]:
         if hasattr(observation, "columns"):

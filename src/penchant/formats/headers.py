@@ -29,11 +29,9 @@ def found(rows: Rows, width: int, name: str) -> tuple[int, list[str]]:
 
 def titled(body: pl.DataFrame, header: list[str], first_line: int, name: str, decimal_comma: bool = False) -> Source:
     """Without empty rows. A column with no title is an index that pandas or R wrote, or a stray separator."""
-    filled = (own.str.strip_chars() != "" if own.dtype == pl.String else own.is_not_null() for own in body)
-    kept = (
-        pl.select(pl.any_horizontal(False, *filled)).to_series().fill_null(False)
-        if body.width
-        else pl.Series([], dtype=pl.Boolean)
-    )
+    kept = pl.repeat(False, body.height, eager=True)
+    for own in body:
+        if not kept.all():
+            kept |= (own.str.strip_chars() != "").fill_null(False) if own.dtype == pl.String else own.is_not_null()
     table = pl.DataFrame([own.filter(kept).alias(title) for own, title in zip(body, header, strict=False) if title])
     return Source(table, name, lines=kept.arg_true().to_numpy() + first_line, decimal_comma=decimal_comma)

@@ -12,14 +12,15 @@ from penchant.errors import InputError
 from penchant.log.nesting import DEEPEST, MOST_FEATURES
 from penchant.log.source import Source
 
+FEW_KEYS = 1_000
 STRING = r'"(?:[^"\\]|\\.)*"'
 
 
 def read(path: Path, name: str) -> Source:
     lines = pl.Series(path.read_bytes().removeprefix(codecs.BOM_UTF8).splitlines(), dtype=pl.Binary).cast(pl.String)
-    _check_shape(lines, name)
+    _check_shape(_unlike_the_first(lines), name)
     # Python writes a gap as NaN, which JSON does not have.
-    if len(gappy := lines.str.contains("NaN").arg_true()):
+    if len(gappy := lines.str.contains("NaN", literal=True).arg_true()):
         lines = lines.scatter(
             gappy, [re.sub(rf"({STRING})|NaN", lambda found: found[1] or "null", lines[at]) for at in gappy]
         )
@@ -35,6 +36,21 @@ def read(path: Path, name: str) -> Source:
             except (ValueError, TypeError) as error:
                 raise InputError(f"{name}, line {place + 1}: this is not a JSON object ({error}).") from error
         raise
+
+
+def _unlike_the_first(lines: pl.Series) -> pl.Series:
+    """The first line, and any that could nest deeper than a flat record or have other keys. Most have neither."""
+    keys = set(lines.head(1).str.extract_all(rf"{STRING}:").explode(empty_as_null=False).drop_nulls())
+    if not 0 < len(keys) <= FEW_KEYS:
+        return lines
+    alike = (
+        lines.str.starts_with("{")
+        & lines.str.ends_with("}")
+        & (lines.str.count_matches(":", literal=True) == len(keys))
+    )
+    alike &= lines.str.extract_many(["{", "["]).list.len() == 1
+    alike &= lines.str.extract_many(list(keys)).list.n_unique() == len(keys)
+    return lines.filter(~alike.fill_null(False).scatter(0, False))
 
 
 def _check_shape(lines: pl.Series, name: str) -> None:

@@ -23,6 +23,10 @@ def compiled(function: Callable[..., Any], in_bulk: bool = False) -> Any:
     return jax.jit(in_float32(function), compiler_options=_options(in_bulk))
 
 
+def on_gpu() -> bool:
+    return jax.default_backend() != "cpu"
+
+
 def in_float32(function: Callable[..., Any]) -> Callable[..., Any]:
     """The host program may have switched JAX to 64 bits, and a GPU would multiply matrices in fewer than 32."""
 
@@ -39,7 +43,7 @@ def compiled_whole(function: Callable[..., jax.Array]) -> Any:
 
     This takes a third of the time. The hint is internal to XLA, so it goes only to the release it was checked on.
     """
-    if jax.__version_info__[:2] != (0, 10) or jax.default_backend() != "cpu":
+    if jax.__version_info__[:2] != (0, 10) or on_gpu():
         return compiled(function)
     from jax.experimental.scheduling_groups import xla_metadata_call
 

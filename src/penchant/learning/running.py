@@ -9,14 +9,15 @@ import numpy as np
 
 from penchant.learning import losses
 from penchant.learning.chunks import NEW_PERSON, PADDING, Chunk, Decisions, Shape, lanes_for
-from penchant.learning.compiling import compiled, compiled_whole
+from penchant.learning.compiling import compiled, compiled_whole, on_gpu
 from penchant.learning.packing import Packing, Shapes
 from penchant.learning.threads import Advance, in_threads
 from penchant.learning.weights import Arrays, Weights
 
 WIDE, NARROW = (4, 128), (64, 8)
 """The (length, lanes) of a chunk: for many people of similar length, and for a few."""
-CROWDS = 16, 256
+WIDE_ON_GPU = 16, 2048
+CROWDS = 64, 512
 """How many people a call serves live: of a few, and of many."""
 WORTHWHILE_FILL = 0.1
 POLLS = 600
@@ -94,7 +95,7 @@ class Runner:
         return np.asarray(self.programs.reading(self.weights, state, decision)).tolist()
 
     def _side_by_side(self, program: Callable[..., Any], states: np.ndarray, decisions: np.ndarray) -> np.ndarray:
-        lanes = CROWDS[len(states) > 4 * CROWDS[0]]
+        lanes = CROWDS[len(states) > 4 * CROWDS[0]] * (8 if on_gpu() else 1)
         lanes = lanes_for(lanes, self.shape.parts_of(decisions)[1].shape[1])
 
         def block(start: int, _: Advance) -> np.ndarray:
@@ -153,11 +154,11 @@ def _groups(decisions: Decisions) -> Iterator[tuple[np.ndarray, int, int]]:
         np.argsort(-decisions.lengths, kind="stable"),
         int(decisions.size[decisions.index()].max(initial=1)),
     )
-    few = len(waiting) <= 2 * NARROW[1]
+    few, wide = len(waiting) <= 2 * NARROW[1], WIDE_ON_GPU if on_gpu() else WIDE
     while len(waiting):
-        lengths = decisions.lengths[waiting[: WIDE[1]]]
-        filled = lengths.sum() >= WORTHWHILE_FILL * WIDE[1] * lengths[0]
-        length, lanes = WIDE if not few and (filled or lengths[0] <= 4 * NARROW[0]) else NARROW
+        lengths = decisions.lengths[waiting[: wide[1]]]
+        filled = lengths.sum() >= WORTHWHILE_FILL * wide[1] * lengths[0]
+        length, lanes = wide if not few and (filled or lengths[0] <= 4 * NARROW[0]) else NARROW
         cells, lanes = lanes_for(length * lanes, widest), lanes_for(lanes, widest)
         yield waiting[:lanes], cells // lanes, lanes
         waiting = waiting[lanes:]

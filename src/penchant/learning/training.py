@@ -18,12 +18,14 @@ import jax.numpy as jnp
 import numpy as np
 
 from penchant.learning.chunks import WEIGHT, Chunk, Decisions, Rows, lanes_for
-from penchant.learning.compiling import compiled, in_float32
+from penchant.learning.compiling import compiled, in_float32, on_gpu
 from penchant.learning.packing import Packing, Shapes
 from penchant.learning.threads import Advance
 from penchant.learning.weights import Arrays, Census, Prior, Weights
 
-CHUNK_LENGTH, MOST_LANES = 16, 512
+CHUNK_LENGTH = 16
+MOST_LANES, MOST_LANES_ON_GPU, FEWEST_STEPS_ON_GPU = 128, 8192, 650
+"""More lanes than this outgrow a CPU's cache. On a GPU, a step takes about as long with many as with few."""
 STEPS_BETWEEN_REVIEWS = 10
 REVIEWS_FROM, AVERAGING_FROM = 0.3, 0.6
 """Shares of the run: when priors start to adapt, and from when the weights are averaged."""
@@ -63,12 +65,16 @@ class Budget:
         return cls.for_count(int(decisions.lengths.sum()), decisions.usual_width)
 
     @classmethod
-    def for_count(cls, count: int, width: int, most_lanes: int = MOST_LANES) -> "Budget":
+    def for_count(cls, count: int, width: int, most_lanes: int = MOST_LANES_ON_GPU) -> "Budget":
         """Small logs are passed over many times, and huge ones about once."""
-        lanes = 4 if count < 500 else 1 << round(math.log2(np.clip(math.sqrt(count) / 6, 32, most_lanes)))
+        lanes = (
+            4 if count < 500 else 1 << round(math.log2(np.clip(math.sqrt(count) / 6, 32, min(most_lanes, MOST_LANES))))
+        )
         lanes = lanes_for(lanes, width)
         visits = max(1400 * count**0.6 / max(lanes, 32), count / lanes)
         steps = max(600 if count < 500 else 320, round(visits / CHUNK_LENGTH))
+        while on_gpu() and steps >= 2 * FEWEST_STEPS_ON_GPU and 2 * lanes <= lanes_for(most_lanes, width):
+            steps, lanes = steps // 2, 2 * lanes
         return cls(steps, lanes, float(0.02 * np.clip((8000 / count) ** 0.35, 0.25, 1)))
 
 

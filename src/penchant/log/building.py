@@ -1,6 +1,7 @@
 """From a table to a Log: put the decisions in order, and check that they make sense."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,7 @@ from penchant.log.roles import Roles
 from penchant.log.rows import Rows, changes
 from penchant.log.source import Source
 
-MOST_OPTIONS = 10_000
+MOST_OPTIONS, ROWS_WORTH_THREADS = 10_000, 50_000
 
 
 def build(source: Source, roles: Roles, numeric: Collection[str] = (), settled: bool = False) -> Log:
@@ -48,9 +49,10 @@ def build(source: Source, roles: Roles, numeric: Collection[str] = (), settled: 
     new_episode = new_person | changes(rows.ranks["episode"][offers.lead])
 
     def feature(name: str) -> pl.Series:
-        return (
+        read = (
             cells.numbers(source, name) if name in numeric else cells.feature(source, name, name in roles.categorical)
         )
+        return read.gather(offers.rows)
 
     return Log(
         name=source.name,
@@ -64,12 +66,19 @@ def build(source: Source, roles: Roles, numeric: Collection[str] = (), settled: 
         reward=reward,
         labels=offers.labels,
         option=offers.option,
-        features={name: feature(name).gather(offers.rows) for name in names},
+        features=dict(zip(names, _each(feature, names, source), strict=True)),
         answers=offers.answers,
         weight=_weights(source, roles.parts["weight"], offers) if "weight" in roles.parts else None,
         origins=offers.rows,
         outcome=_outcomes(source, roles.parts["outcome"], rows, new_episode) if forecast else None,
     )
+
+
+def _each(read: Callable[[str], pl.Series], names: list[str], source: Source) -> list[pl.Series]:
+    if source.table.height < ROWS_WORTH_THREADS:
+        return list(map(read, names))
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        return list(pool.map(read, names))
 
 
 def _weights(source: Source, column: str, offers: Offers) -> np.ndarray:

@@ -28,7 +28,8 @@ def tidied(source: Source, column: str) -> pl.Series:
     if isinstance(cells.dtype, pl.Categorical | pl.Enum):
         cells = cells.cast(pl.String)
     if cells.dtype == pl.String:
-        return cells.str.strip_chars().replace("", None)
+        cells = cells.str.strip_chars()
+        return cells.replace("", None) if cells.str.len_bytes().min() == 0 else cells
     return cells.fill_nan(None) if cells.dtype.is_float() else cells
 
 
@@ -55,8 +56,7 @@ def feature(source: Source, column: str, categorical: bool) -> pl.Series:
         return as_text(cells)
     if cells.dtype != pl.String:
         return _finite(as_floats(cells), source, column)
-    distinct = cells.unique().drop_nulls()
-    if distinct.str.contains(r"^[^\d]*$").all() and not distinct.str.to_lowercase().is_in(list(FLAGS)).any():
+    if _only_words(cells.head(100)) and _only_words(cells.unique()):
         return cells
     values = _parsed(cells, source, column)
     words, count = _words(cells, values), values.count()
@@ -84,7 +84,7 @@ def ids(source: Source, column: str) -> pl.Series:
     cells = tidied(source, column)
     if source.untyped and cells.dtype == pl.String:
         whole = cells.cast(pl.Int64, strict=False)
-        return whole if whole.cast(pl.String).equals(cells) else cells
+        return whole if whole.count() == cells.count() and whole.cast(pl.String).equals(cells) else cells
     return cells
 
 
@@ -145,12 +145,25 @@ def factorised(cells: pl.Series) -> tuple[pl.Series, np.ndarray]:
     distinct = cells.unique().sort()
     if cells.dtype == pl.String:
         return distinct, cells.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).to_numpy()
+    if (
+        cells.dtype.is_integer()
+        and cells.dtype != pl.Int128
+        and len(cells)
+        and distinct[-1] - distinct[0] < 4 * len(cells)
+    ):
+        places = np.zeros(distinct[-1] - distinct[0] + 1, np.int32)
+        places[_offsets(distinct, distinct[0])] = np.arange(len(distinct))
+        return distinct, places[_offsets(cells, distinct[0])]
     return distinct, np.searchsorted(distinct.to_numpy(), cells.to_numpy()).astype(np.int32)
 
 
-def ranks(source: Source, column: str, any_text: bool) -> np.ndarray:
+def _offsets(whole: pl.Series, least: int) -> np.ndarray:
+    """The subtraction wraps round as the cast does, so the result is right for any integer type."""
+    return whole.to_numpy().astype(np.int64) - np.array(least % 2**64, np.uint64).astype(np.int64)
+
+
+def ranks(cells: pl.Series, source: Source, column: str, any_text: bool) -> np.ndarray:
     """Each cell's place in time: by number, by timestamp or, for other text, in natural order."""
-    cells = ids(source, column)
     source.refuse_any(cells.is_null(), column, "Fill it in, or remove the row.")
     if cells.dtype != pl.String:
         if cells.dtype.is_float():
@@ -171,7 +184,9 @@ def ranks(source: Source, column: str, any_text: bool) -> np.ndarray:
 
 def _parsed(text: pl.Series, source: Source, column: str) -> pl.Series:
     """Text as floats, with null for whatever is not a number, a flag or a time."""
-    digits = text.str.normalize("NFKC").str.replace("\u2212", "-", literal=True)
+    digits = text
+    if (text.str.len_bytes() != text.str.len_chars()).any():
+        digits = text.str.normalize("NFKC").str.replace("\u2212", "-", literal=True)
     if source.decimal_comma:
         grouped = digits.str.contains(r"^-?[1-9]\d{0,2}\.\d{3}$")
         if not (digits.str.contains(".", literal=True) & ~grouped).any():
@@ -211,7 +226,13 @@ def _times(text: pl.Series, source: Source, column: str) -> pl.Series | None:
 
 
 def _words(text: pl.Series, values: pl.Series) -> pl.Series:
-    return values.is_null() & text.is_not_null() & ~text.str.to_lowercase().is_in(GAPS)
+    unread = values.is_null() & text.is_not_null()
+    return unread & ~text.str.to_lowercase().is_in(GAPS) if unread.any() else unread
+
+
+def _only_words(text: pl.Series) -> bool:
+    text = text.drop_nulls()
+    return not text.str.contains(r"\d").any() and not text.str.to_lowercase().is_in(list(FLAGS)).any()
 
 
 def _finite(values: pl.Series, source: Source, column: str) -> pl.Series:

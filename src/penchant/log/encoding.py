@@ -79,9 +79,7 @@ class Text:
         return self.codes.get(label) or FIRST_STRANGER + zlib.crc32(label.encode(errors="replace")) % FIRST_STRANGER
 
     def column(self, values: pl.Series) -> np.ndarray:
-        plain = values.dtype.is_integer() and not values.has_nulls()
-        distinct, position = cells.factorised(values if plain else cells.as_text(values).fill_null(""))
-        distinct = cells.as_text(distinct)
+        distinct, position = cells.factorised(cells.as_text(values).fill_null(""))
         return np.fromiter(map(self.code, distinct.to_list()), float, len(distinct))[position]
 
 

@@ -1,6 +1,6 @@
 """What each decision offered and what was taken, for each layout and kind of answer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -81,7 +81,7 @@ def _marks(rows: Rows, order: np.ndarray, starts: np.ndarray, labels: pl.Series,
     """1 for each chosen row. If every row of a decision names the same option, that is the one chosen."""
     column = rows.parts["chosen"]
     # Most tables have flags that differ within their first few decisions, and are spared the rest.
-    first = cells.tidied(rows.source, column).gather(order[:1000])
+    first = cells.tidied(replace(rows.source, table=rows.source.table[order[:1000], [column]]), column)
     if (
         "option" in rows.parts
         and not rows.roles.several

@@ -23,14 +23,15 @@ class Rows:
             "episode": np.zeros(height, np.int32),
             "step": np.arange(height),
         }
+        self.ids = {part: cells.ids(source, self.parts[part]) for part in (*KEY, "option") if part in self.parts}
         if "person" in self.parts:
             self.ranks["person"] = self.labelled("person")[1]
         for part in ("episode", "step"):
             if part in self.parts:
-                self.ranks[part] = cells.ranks(source, self.parts[part], any_text=part == "episode")
+                self.ranks[part] = cells.ranks(self.ids[part], source, self.parts[part], any_text=part == "episode")
 
     def labelled(self, part: str) -> tuple[pl.Series, np.ndarray]:
-        ids = cells.ids(self.source, self.parts[part])
+        ids = self.ids[part]
         self.source.refuse_any(ids.is_null(), self.parts[part], "Fill it in, or remove the row.")
         return cells.factorised(ids)
 
@@ -53,7 +54,7 @@ class Rows:
     def keys(self, lead: np.ndarray, new_person: np.ndarray) -> pl.DataFrame:
         count = np.arange(len(lead))
         made_up = {"person": np.zeros_like(count), "step": count - np.maximum.accumulate(count * new_person)}
-        typed = {part: cells.ids(self.source, self.parts[part]).gather(lead) for part in KEY if part in self.parts}
+        typed = {part: self.ids[part].gather(lead) for part in KEY if part in self.parts}
         columns: dict[str, Any] = {**made_up, **typed}
         return pl.DataFrame({part: columns[part] for part in KEY if part in columns})
 

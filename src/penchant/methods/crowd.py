@@ -8,6 +8,7 @@ import polars as pl
 
 from penchant.errors import InputError
 from penchant.learning import chunks
+from penchant.log import cells
 from penchant.log.encoding import Text
 from penchant.log.roles import find
 from penchant.methods.person import Person, by_part
@@ -174,8 +175,11 @@ def _numbers(values: Any, name: str, shape: tuple[int, ...]) -> np.ndarray:
 
 def _codes(column: Text, labels: Any, name: str, shape: tuple[int, ...]) -> np.ndarray:
     labels = np.asarray(labels)
-    flat = pl.Series(labels.ravel().tolist() if labels.dtype == object else labels.ravel(), strict=False)
-    return _filling(column.column(flat).reshape(labels.shape), name, shape)
+    distinct, position = (
+        (labels.ravel(), slice(None)) if labels.dtype == object else np.unique(labels.ravel(), return_inverse=True)
+    )
+    codes = np.array([column.code(cells.one_label(label)) for label in distinct.tolist()], float)
+    return _filling(codes[position].reshape(labels.shape), name, shape)
 
 
 def _filling(values: np.ndarray, name: str, shape: tuple[int, ...]) -> np.ndarray:

@@ -27,7 +27,7 @@ from penchant.methods.contract import Method, Running
 from penchant.methods.neural import NeuralMethod
 from penchant.methods.people import People
 from penchant.methods.person import Live, Person, by_part
-from penchant.methods.predicting import Prediction
+from penchant.methods.predicting import Prediction, PredictKeywords
 from penchant.methods.roster import Roster
 from penchant.progress import Advance, showing, silent
 from penchant.text import Section, Shown
@@ -78,25 +78,32 @@ class Model(Shown):
         """The columns that predictions need. Columns that were constant in training are not among them."""
         return sorted(column.name for column in self.encoder.columns)
 
-    def predict(
+    def predict(self, log: "Table | Log", **keywords: Unpack[PredictKeywords]) -> pl.DataFrame:
+        """Each option's probability, given only that person's earlier decisions, and any `forecast` of the outcome.
+
+        Everyone starts as a stranger, except those in the file `people`. The file `save_people` receives everyone as
+        they stand at the end.
+        """
+        return cast(pl.DataFrame, self._predict(log, None, **keywords))
+
+    def write_predictions(
+        self, log: "Table | Log", output: storage.PathLike, **keywords: Unpack[PredictKeywords]
+    ) -> int:
+        """The table of `predict`, which need not fit in memory. Return how many rows it has."""
+        tables.check_writable(output)
+        return cast(int, self._predict(log, output, **keywords))
+
+    def _predict(
         self,
         log: "Table | Log",
-        *,
+        output: storage.PathLike | None,
         people: storage.PathLike | None = None,
         save_people: storage.PathLike | None = None,
-        output: storage.PathLike | None = None,
         cluster: str | None = None,
         scratch: storage.PathLike | None = None,
         progress: bool = True,
         **roles: Unpack[RoleKeywords],
-    ) -> Any:
-        """Each option's probability, given only that person's earlier decisions, and any `forecast` of the outcome.
-
-        Everyone starts as a stranger, except those in the file `people`. The file `save_people` receives everyone as
-        they stand at the end. Given an `output`, the table is written there, and its count of rows is returned.
-        """
-        if output is not None:
-            tables.check_writable(output)
+    ) -> pl.DataFrame | int:
         if save_people is not None:
             storage.check_writable(save_people)
         known = self._people(people) if people is not None or save_people is not None else None

@@ -12,6 +12,7 @@ from penchant import storage
 from penchant.formats import tables
 from penchant.formats.shards import Shards, sharded
 from penchant.log.log import Log
+from penchant.log.roles import RoleKeywords
 from penchant.methods.people import People
 from penchant.progress import Advance, part_of
 from penchant.workers import Spread, in_a_few_threads
@@ -20,6 +21,14 @@ if TYPE_CHECKING:
     from penchant.methods.model import Model
 
 PIECE_DECISIONS = 200_000
+
+
+class PredictKeywords(RoleKeywords, total=False):
+    people: storage.PathLike | None
+    save_people: storage.PathLike | None
+    cluster: str | None
+    scratch: storage.PathLike | None
+    progress: bool
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from penchant.errors import InputError
 from penchant.formats.shards import Shards
 from penchant.formats.tables import arranged
 from penchant.learning.chunks import WEIGHT, Decisions, Shape
-from penchant.learning.training import CHUNK_LENGTH, MOST_LANES, Budget, Course, Objective, Progress
+from penchant.learning.training import CHUNK_LENGTH, Budget, Course, Objective, Progress
 from penchant.learning.weights import Arrays
 from penchant.log.building import build
 from penchant.log.conforming import conformed
@@ -40,7 +40,7 @@ from penchant.workers import Spread
 
 Selection = Callable[[Log, int], np.ndarray]
 """Marks the decisions of a shard that are learned from."""
-SAMPLE_SHARDS, FEWEST_STEPS, MOST_COPIES = 1, 1_000, 64
+SAMPLE_SHARDS, FEWEST_STEPS, MOST_COPIES = 1, 2_000, 64
 FIELDS = ("heads", "options", "first", "size", "starts", "lengths", "answers")
 
 
@@ -92,9 +92,7 @@ class Stream:
         sizes, rng = np.array([each.decisions for each in self.encoded]), np.random.default_rng(seed)
         # A lane starts each shard as a stranger, so it must walk far enough to see a whole history.
         histories = sizes.mean() / np.average([each.longest for each in self.encoded], weights=sizes)
-        budget = Budget.for_count(
-            int(sizes.sum()), self.decisions.usual_width, int(np.clip(histories / 2, 32, MOST_LANES))
-        )
+        budget = Budget.for_count(int(sizes.sum()), self.decisions.usual_width, max(32, int(histories / 2)))
         copies = min(1 << int(math.log2(max(budget.steps / FEWEST_STEPS, 1))), MOST_COPIES)
         budget = replace(budget, steps=budget.steps // copies)
         length = CHUNK_LENGTH * budget.stride

@@ -17,7 +17,7 @@ from penchant.methods.roster import keys_of
 from penchant.progress import Advance, part_of, silent
 from penchant.scoring import Estimate, Figures, Scores
 
-FEWEST_HELD_OUT, MOST_DECISIONS = 20, 300_000
+FEWEST_HELD_OUT, MOST_DECISIONS = 20, 100_000
 POOLED, STRANGER = "pooled", "knowing nobody"
 
 
