@@ -28,9 +28,9 @@ from penchant.methods.catalogue import METHODS
 Work = Callable[[], object]
 SHAPES = {
     "many people": lambda scale: generated.choices(10_000 * scale, 3),
-    "long histories": lambda scale: generated.choices(4, 5_000 * scale),
-    "1,000 options": lambda scale: generated.choices(10 * scale, 10, options=1_000),
-    "500 features": lambda scale: generated.choices(20 * scale, 20, features=500),
+    "long histories": lambda scale: generated.choices(4, 2_000 * scale),
+    "1,000 options": lambda scale: generated.choices(5 * scale, 10, options=1_000),
+    "500 features": lambda scale: generated.choices(10 * scale, 10, features=500),
 }
 
 

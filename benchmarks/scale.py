@@ -34,7 +34,7 @@ def large(folder: str, millions: str = "100") -> None:
         print(f"{arguments[0]}: {seconds:.0f} s; {peak / 1e3:.2f} GB", flush=True)
 
 
-def against_memory(folder: str, millions: str = "20") -> None:
+def against_memory(folder: str, millions: str = "10") -> None:
     rows = []
     for length in (LENGTH, 5_000):
         log, row = log_in(folder, millions, length), {"decisions a person": length}

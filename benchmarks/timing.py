@@ -35,7 +35,7 @@ def call(work: Callable[[], object]) -> tuple[float, float]:
     Path("/proc/self/clear_refs").write_text("5")
     before, took = _peak(Path("/proc/self/status").read_text()), seconds(work, repeat=1)
     peak = _peak(Path("/proc/self/status").read_text()) - before
-    return seconds(work, repeat=1) if took < 8 else took, peak
+    return seconds(work, repeat=1) if took < 12 else took, peak
 
 
 def _peak(status: str) -> float:

@@ -25,6 +25,8 @@ def cluster(tmp_path_factory):
         patch.setenv("XDG_CACHE_HOME", os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache"))
         patch.setenv("HOME", str(home))
         patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        # It would also tell its makers that reporting is off. This is no URL, so nothing is sent.
+        patch.setenv("RAY_USAGE_STATS_REPORT_URL", "off")
         # With this off, Ray uses the loopback address and looks for no other.
         patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
         import ray

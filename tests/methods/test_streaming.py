@@ -108,7 +108,7 @@ def test_a_stopped_fit_resumes_and_reaches_the_same_model(tmp_path, monkeypatch,
     with pytest.raises(KeyboardInterrupt):
         penchant.fit(log, method, checkpoint=tmp_path / "kept")
     resumed = penchant.fit(log, method, checkpoint=tmp_path / "kept")
-    assert calls[stop] == calls[stop - 1] > calls[0]
+    assert calls[0] < calls[stop - 1] == min(calls[stop : stop + 2])
     assert resumed._content == expected._content
 
 

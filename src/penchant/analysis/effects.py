@@ -107,8 +107,8 @@ class Effects:
             some = decisions.of_people(people)
             index = _thinned(some, most, rng)
             for action, panel in enumerate(self._panels(some, index if used is None else index[used[index]])):
-                for places, (means, covariances) in self.populations[action].posteriors(panel):
-                    found[:, people[places], action] = means, np.diagonal(covariances, 0, 1, 2), covariances[:, beside]
+                for places, figures in self.populations[action].posteriors(panel, beside):
+                    found[:, people[places], action] = figures
                 advance(len(people) / len(decisions.starts) / len(self.actions))
         return Estimates(*found)
 
@@ -190,7 +190,7 @@ def _topped_up(model: Model, real: Decisions, rng: np.random.Generator) -> Decis
     """With people drawn from the model, if there are too few decisions to tell what people are like."""
     index = real.index()
     counted = index[real.heads[index, WEIGHT] > 0]
-    if (lacking := (ENOUGH_DECISIONS - len(counted)) // MADE_UP_LENGTH) <= 0:
+    if (lacking := (min(ENOUGH_DECISIONS, POPULATION_ROWS // real.usual_width) - len(counted)) // MADE_UP_LENGTH) <= 0:
         return real
     made_up = rng.choice(counted, lacking * MADE_UP_LENGTH)
     both = real.gathered(np.append(index, made_up), np.append(real.lengths, np.full(lacking, MADE_UP_LENGTH)))

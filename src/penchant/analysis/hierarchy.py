@@ -5,6 +5,7 @@ Each person's posterior is Laplace's, with its mean corrected for skew. The popu
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from penchant.log.log import runs
 
 ROUNDS, SWEEPS, MOST_STEPS, TOLERANCE = 7, 8, 25, 1e-3
 WIDEST_MEAN, USUAL_SPREAD, NO_SPREAD = 10.0, 0.5, 1e-3
-BATCH_CELLS = 2_000_000
+BATCH_CELLS, SWEEP_WORK = 500_000, 1e9
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,6 @@ class Panel:
     """Per decision: its rows."""
     person: np.ndarray
     people: int
-
-
-class Posteriors(NamedTuple):
-    means: np.ndarray
-    covariances: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -54,55 +50,69 @@ class Population:
         usual = noise * (USUAL_SPREAD if varies else NO_SPREAD) ** 2 * identity
         population, batches = cls(start, usual, 0 * identity, noise), list(_Batch.each(panel))
         modes = [np.tile(start, (len(batch.people), 1)) for batch in batches]
-        weights = weights[np.concatenate([batch.people for batch in batches])]
+        sweeps = int(np.clip(SWEEP_WORK / (panel.people * len(start) ** 3), 2, SWEEPS)) if varies else 1
         for _ in range(ROUNDS):
-            fits = [batch.solved(population, mode, 3) for batch, mode in zip(batches, modes, strict=True)]
+            fits = [batch.solved(population, mode, 2) for batch, mode in zip(batches, modes, strict=True)]
             modes = [fit.mode for fit in fits]
-            information, pull = (
-                np.concatenate([getattr(fit, part) for fit in fits]) for part in ("information", "pull")
-            )
             if panel.family == "gaussian" and len(panel.y):
                 population = replace(population, noise=max(sum(fit.squares for fit in fits) / len(panel.y), 1e-8))
-            for _ in range(SWEEPS if varies else 1):
-                population = population._improved(information, pull, weights, usual if varies else None)
+            for _ in range(sweeps):
+                population = population._improved(
+                    fits, [weights[batch.people] for batch in batches], usual if varies else None
+                )
         return population
 
-    def posteriors(self, panel: Panel) -> Iterator[tuple[np.ndarray, Posteriors]]:
-        """Some people at a time, with their places. Doubt about the population's mean is included."""
-        precision = np.linalg.inv(self.covariance)
+    @cached_property
+    def precision(self) -> np.ndarray:
+        return np.linalg.inv(self.covariance)
+
+    def posteriors(self, panel: Panel, beside: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Some people's places, then their means, variances and covariances with the term `beside`.
+
+        Doubt about the population's mean is included.
+        """
+        doubt = self.precision @ self.doubt @ self.precision
         for batch in _Batch.each(panel):
             fit = batch.solved(self, np.tile(self.mean, (len(batch.people), 1)), MOST_STEPS)
-            borrowed = fit.covariance @ precision
-            means = _times(fit.covariance, fit.pull + precision @ self.mean)
-            yield batch.people, Posteriors(means, fit.covariance + borrowed @ self.doubt @ borrowed.swapaxes(1, 2))
+            own, borrowed = fit.covariance, fit.covariance @ doubt
+            variances = np.diagonal(own, 0, 1, 2) + (borrowed * own).sum(axis=2)
+            shared = own[:, beside] + _times(borrowed, own[:, beside])
+            yield batch.people, np.stack([_times(own, fit.pull + self.precision @ self.mean), variances, shared])
 
-    def _improved(
-        self, information: np.ndarray, pull: np.ndarray, weights: np.ndarray, usual: np.ndarray | None
-    ) -> "Population":
+    def given(self, evidence: np.ndarray) -> np.ndarray:
+        """Each person's covariance, from their information or, if they have fewer rows than terms, its root."""
+        if evidence.shape[1] == len(self.mean):
+            return np.linalg.inv(evidence + self.precision)
+        spread = evidence @ self.covariance
+        middle = np.linalg.inv(spread @ evidence.swapaxes(1, 2) + np.eye(evidence.shape[1]))
+        return self.covariance - spread.swapaxes(1, 2) @ (middle @ spread)
+
+    def _improved(self, fits: list["_Fit"], shares: list[np.ndarray], usual: np.ndarray | None) -> "Population":
         """One step of EM, with each person's likelihood taken as Gaussian. The mean is solved for outright."""
-        precision, people, terms = np.linalg.inv(self.covariance), weights.sum(), len(self.mean)
-        covariances = np.linalg.inv(information + precision)
-        known = precision @ np.tensordot(weights, covariances @ information, 1)
-        doubt = np.linalg.inv((known + known.T) / 2 + np.eye(terms) / WIDEST_MEAN**2)
-        mean = doubt @ precision @ (weights @ _times(covariances, pull))
+        covariances, weights = np.concatenate([self.given(fit.evidence) for fit in fits]), np.concatenate(shares)
+        pull, people, identity = np.concatenate([fit.pull for fit in fits]), weights.sum(), np.eye(len(self.mean))
+        unknown = np.tensordot(weights, covariances, 1)
+        learned = identity - unknown @ self.precision / people
+        known = people * self.precision @ learned
+        doubt = np.linalg.inv((known + known.T) / 2 + identity / WIDEST_MEAN**2)
+        mean = doubt @ self.precision @ (weights @ _times(covariances, pull))
         if usual is None:
             return replace(self, mean=mean, doubt=doubt)
-        gaps, borrowed = _times(covariances, pull + precision @ mean) - mean, np.eye(terms) - covariances @ precision
-        scatter = (weights * gaps.T) @ gaps + np.tensordot(
-            weights, covariances + borrowed @ doubt @ borrowed.swapaxes(1, 2), 1
-        )
+        gaps = _times(covariances, pull + self.precision @ mean) - mean
+        scatter = (weights * gaps.T) @ gaps + unknown + people * learned @ doubt @ learned.T
         # Few people cannot tell which of many coefficients go together, or whether they differ at all.
-        apart = terms / 2
+        apart = len(mean) / 2
         scatter += apart * np.diag(np.diag(scatter)) / people + usual
-        return replace(self, mean=mean, covariance=scatter / (people + apart + 1), doubt=doubt)
+        return replace(self, mean=mean, covariance=(scatter + scatter.T) / (2 * (people + apart + 1)), doubt=doubt)
 
 
 class _Fit(NamedTuple):
     mode: np.ndarray
     covariance: np.ndarray
-    information: np.ndarray
+    evidence: np.ndarray
+    """See `Population.given`."""
     pull: np.ndarray
-    """With `information`, the natural parameters of the Gaussian that stands for the likelihood."""
+    """With `evidence`, the natural parameters of the Gaussian that stands for the likelihood."""
     squares: float
 
 
@@ -136,7 +146,7 @@ class _Batch:
 
     def solved(self, population: Population, mode: np.ndarray, steps: int) -> _Fit:
         """Newton's method. A step that overshoots is halved."""
-        precision, noise = np.linalg.inv(population.covariance), population.noise
+        precision, noise = population.precision, population.noise
 
         def height(mode: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             gaps, (fit, expected) = mode - population.mean, self._likelihood(_times(self.x, mode), noise)
@@ -145,9 +155,10 @@ class _Batch:
         best, expected = height(mode)
         for done in range(steps + 1):
             x, curvature, skew = self._local(expected, noise)
-            information = (x * curvature[:, :, None]).swapaxes(1, 2) @ x
+            root = x * np.sqrt(curvature)[:, :, None]
+            evidence = root if root.shape[1] < root.shape[2] else root.swapaxes(1, 2) @ root
             score = _times(self.x.swapaxes(1, 2), self.y - expected) / noise
-            slope, covariance = score - (mode - population.mean) @ precision, np.linalg.inv(information + precision)
+            slope, covariance = score - (mode - population.mean) @ precision, population.given(evidence)
             step = _times(covariance, slope)
             if done == steps or (step * slope).sum(axis=1).max() < TOLERANCE:
                 break
@@ -162,8 +173,8 @@ class _Batch:
         # So it moves a mean by one standard deviation at the most.
         lean = -_times(x.swapaxes(1, 2), skew * leverage) / 2
         lean /= np.maximum(np.sqrt((lean * _times(covariance, lean)).sum(axis=1, keepdims=True)), 1)
-        pull = score + _times(information, mode) + lean
-        return _Fit(mode, covariance, information, pull, ((self.y - expected) ** 2 + leverage).sum())
+        pull = score + _times(root.swapaxes(1, 2), _times(root, mode)) + lean
+        return _Fit(mode, covariance, evidence, pull, ((self.y - expected) ** 2 + leverage).sum())
 
     def _likelihood(self, utility: np.ndarray, noise: float) -> tuple[np.ndarray, np.ndarray]:
         """Each person's log-likelihood, and each row's expected answer."""

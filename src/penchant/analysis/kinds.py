@@ -1,6 +1,5 @@
 """Kinds of people: groups whose effects lie well apart, and what sets each apart in words."""
 
-import warnings
 from collections.abc import Sequence
 from itertools import combinations
 
@@ -9,7 +8,7 @@ import numpy as np
 from penchant.analysis.terms import REPEAT, USUAL, Term
 from penchant.errors import InputError
 
-MOST_KINDS, DIMENSIONS, SAMPLE, STARTS = 8, 6, 1_500, 5
+MOST_KINDS, DIMENSIONS, SAMPLE, STARTS, ROUNDS = 8, 6, 1_500, 6, 10
 FEWEST, LEAST_SHARE = 4, 0.02
 APART = 4.0
 """Kinds' centres are this many of their own standard deviations apart. The halves of one bell are 2.7."""
@@ -70,13 +69,21 @@ def _of_action(gap: float, term: Term, action: object) -> str:
 
 
 def _split(points: np.ndarray, count: int, rng: np.random.Generator) -> list[np.ndarray]:
-    # scikit-learn takes a second to import, which would be a third of a small report.
-    from scipy.cluster.vq import kmeans2
+    """k-means, from several starts at once. Importing a library's would add a tenth or more to a small report."""
 
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "One of the clusters is empty")
-        tries = [kmeans2(points, count, 10, minit="++", seed=rng) for _ in range(STARTS)]
-    _, labels = min(tries, key=lambda found: ((points - found[0][found[1]]) ** 2).sum())
+    def distances(centres: np.ndarray) -> np.ndarray:
+        return np.maximum(
+            (points**2).sum(axis=1) - 2 * centres @ points.T + (centres**2).sum(axis=2, keepdims=True), 1e-12
+        )
+
+    centres = points[rng.integers(len(points), size=(STARTS, 1))]
+    for _ in range(count - 1):
+        far = (np.log(distances(centres).min(axis=1)) + rng.gumbel(size=(STARTS, len(points)))).argmax(axis=1)
+        centres = np.concatenate([centres, points[far, None]], axis=1)
+    for _ in range(ROUNDS):
+        members = distances(centres).argmin(axis=1)[:, None] == np.arange(count)[:, None]
+        centres = members @ points / np.maximum(members.sum(axis=2, keepdims=True), 1)
+    labels = min(distances(centres), key=lambda own: own.min(axis=0).sum()).argmin(axis=0)
     return [points[labels == label] for label in np.unique(labels)]
 
 

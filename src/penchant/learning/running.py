@@ -69,10 +69,15 @@ class Runner:
 
     def predict_many(self, states: np.ndarray, decisions: np.ndarray) -> np.ndarray:
         """Each has a row for each person."""
-        return self._side_by_side(self.programs.predict_many, states, decisions)
+        blocks: dict[int, np.ndarray] = {}
+        self._side_by_side(
+            self.programs.predict_many, states, decisions, lambda rows, own: blocks.update({rows.start: own})
+        )
+        return np.concatenate([blocks[start] for start in sorted(blocks)])
 
-    def observe_many(self, states: np.ndarray, decisions: np.ndarray) -> np.ndarray:
-        return self._side_by_side(self.programs.observe_many, states, decisions)
+    def observe_many(self, states: np.ndarray, decisions: np.ndarray) -> None:
+        """The states are overwritten."""
+        self._side_by_side(self.programs.observe_many, states, decisions, states.__setitem__)
 
     def replay(self, decisions: Decisions, states: np.ndarray | None, advance: Advance) -> np.ndarray:
         """The probability of each option, in the order of `decisions.index()`. For amounts, a row of figures each.
@@ -94,16 +99,18 @@ class Runner:
     def reading(self, state: Any, decision: np.ndarray) -> list[float]:
         return np.asarray(self.programs.reading(self.weights, state, decision)).tolist()
 
-    def _side_by_side(self, program: Callable[..., Any], states: np.ndarray, decisions: np.ndarray) -> np.ndarray:
+    def _side_by_side(
+        self, program: Callable[..., Any], states: np.ndarray, decisions: np.ndarray, keep: Callable[..., None]
+    ) -> None:
         lanes = CROWDS[len(states) > 4 * CROWDS[0]] * (8 if on_gpu() else 1)
         lanes = lanes_for(lanes, self.shape.parts_of(decisions)[1].shape[1])
 
-        def block(start: int, _: Advance) -> np.ndarray:
+        def block(start: int, _: Advance) -> None:
             own = [each[start : start + lanes] for each in (states, decisions)]
             filled = (np.pad(each, ((0, lanes - len(each)), (0, 0))) if len(each) < lanes else each for each in own)
-            return np.asarray(program(self.weights, *filled))[: len(own[0])]
+            keep(slice(start, start + lanes), np.asarray(program(self.weights, *filled))[: len(own[0])])
 
-        return np.concatenate(in_threads(block, range(0, max(len(states), 1), lanes), lambda share: None))
+        in_threads(block, range(0, max(len(states), 1), lanes), lambda share: None)
 
     def _columns(self, program: Any, decisions: Decisions, states: np.ndarray | None, advance: Advance) -> np.ndarray:
         count, rows = decisions.lengths.sum(), decisions.rows(np.zeros((1, 1), int))

@@ -64,13 +64,15 @@ class Crowd:
             batch.vectors[:, chunks.REWARD] = self.model.encoder.encode_reward(
                 _numbers(rewards, "rewards", (len(states),))
             )
-        self._states[places] = self.model.runner.observe_many(states, batch.vectors)
+        self.model.runner.observe_many(states, batch.vectors)
+        self._states[places] = states
 
     def new_episode(self, who: Any = None) -> None:
         states = self._states[places := self._places(who, distinct=False)]
         vectors = np.tile(self.model.live.blank(1), (len(states), 1))
         vectors[:, chunks.NEW_EPISODE] = 1
-        self._states[places] = self.model.runner.observe_many(states, vectors)
+        self.model.runner.observe_many(states, vectors)
+        self._states[places] = states
 
     def _state_of(self, person: Person) -> np.ndarray:
         if person.model is not self.model:

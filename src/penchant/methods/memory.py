@@ -79,16 +79,16 @@ class Recalling:
         return self.predict_many(state[None], decision[None])[0].tolist()
 
     def observe(self, state: np.ndarray, decision: np.ndarray) -> np.ndarray:
-        return self.observe_many(state[None], decision[None])[0]
+        self.observe_many(states := np.array([state]), decision[None])
+        return states[0]
 
     def predict_many(self, states: np.ndarray, decisions: np.ndarray) -> np.ndarray:
         chances = np.zeros((offered := self.shape.parts_of(decisions)[1][:, :, 0] > 0).shape)
         chances[offered] = self.replay(self._each_alone(decisions), states.copy(), silent)
         return chances
 
-    def observe_many(self, states: np.ndarray, decisions: np.ndarray) -> np.ndarray:
-        _histories(self._each_alone(decisions), states := states.copy())
-        return states
+    def observe_many(self, states: np.ndarray, decisions: np.ndarray) -> None:
+        _histories(self._each_alone(decisions), states)
 
     def _each_alone(self, vectors: np.ndarray) -> Decisions:
         count = len(vectors)

@@ -12,7 +12,7 @@ from penchant.log import cells
 from penchant.reporting import plots
 
 TERMS_SHOWN, MOMENTS, ALIKE = 6, 6, 0.97
-MOST_TRACKED, TRACKED_OPTIONS = 2_000, 400_000
+MOST_TRACKED, TRACKED_OPTIONS, TRACKED_WORK = 2_000, 100_000, 1e8
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,10 @@ class Gallery:
         options = np.bincount(
             self.profile.log.person, self.profile.log.size * (self.profile.log.seen < self.moments[-1])
         )
-        people = np.flatnonzero(np.cumsum(options) - options < TRACKED_OPTIONS)[:MOST_TRACKED]
+        cubes = len(self.names) * len(self.profile.regression.terms) ** 2
+        people = np.flatnonzero(np.cumsum(options) - options < TRACKED_OPTIONS)[
+            : int(np.clip(TRACKED_WORK / cubes, 20, MOST_TRACKED))
+        ]
         return people, self.tracks(people)
 
     @cached_property
