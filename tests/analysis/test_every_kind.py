@@ -62,3 +62,22 @@ def test_each_kind_of_answer(case):
 )
 def test_methods_with_no_belief(method):
     check(model_of("options", method), shopping(), "price*2")
+
+
+@pytest.mark.xdist_group("options-personal")
+def test_a_survey_with_its_own_names_and_weights():
+    heavy = pl.col("person").str.slice(1).cast(int) % 2 == 1
+    table = (
+        shopping()
+        .with_columns(offered=1, w=pl.when(heavy).then(9).otherwise(1))
+        .rename({"episode": "day", "person": "id"})
+    )
+    model = penchant.fit(table, person="id", episode="day", available="offered", weight="w")
+    line_up = [
+        {"option": name, "quality": quality, "price": 5, "organic": True, "colour": "red"}
+        for name, quality in (("acme", 2), ("bolt", -2))
+    ]
+    weighted, plain = (penchant.what_if(model, own, line_up=line_up)["share"][0] for own in (table, table.drop("w")))
+    assert (weighted, plain) == pytest.approx((0.9, 0.5), abs=0.1)
+    assert model.predict(penchant.sample(model, table, people=2)).height
+    assert penchant.profile(model, table).population.filter(feature="quality")["effect"].item() > 1.5

@@ -36,7 +36,7 @@ def profile(
 ) -> "Profile":
     """How each feature sways each person of a log. With `price`, also what they would pay for it."""
     with showing("Profiling", progress) as advance:
-        return Profile.of(model, model.read(log, roles), price, kinds, advance)
+        return Profile.of(model, model.read(log, roles, weighted=True), price, kinds, advance)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -39,7 +39,10 @@ def what_if(
     They face `line_up` or, without one, their own logged situations again. Each `change` is a polars expression, or
     text such as `cost*1.1`, `train:cost+5` or `colour=red`. With changes, the table also has the share `before` them.
     """
-    log, changes = model.read(log, roles), [change] if isinstance(change, str | pl.Expr) else list(change)
+    log, changes = (
+        model.read(log, roles, weighted=True),
+        [change] if isinstance(change, str | pl.Expr) else list(change),
+    )
     need_answers(log)
     table = table_of(log)
     table = table.drop("outcome", strict=False) if line_up is None else _facing(model, log, table, line_up)
@@ -90,10 +93,14 @@ def _facing(model: Model, log: Log, table: pl.DataFrame, line_up: Any) -> pl.Dat
     if log.layout == "options":
         name = find(model.roles.parts.get("option", "option"), given) or find("option", given)
         rows = rows.with_columns(option=cells.ids(source, name) if name else np.arange(rows.height))
+    if name := find(model.roles.parts.get("available", "available"), given) or find("available", given):
+        rows = rows.with_columns(available=cells.flags(source, name) if log.layout == "options" else source.table[name])
+    elif "available" in table.columns:
+        rows = rows.with_columns(available=pl.lit(1 if log.layout == "options" else None))
     kept = [
         name
         for name in table.columns
-        if name in ("person", "reward") or (name in log.features and not find(name, rows.columns))
+        if name in ("person", "episode", "reward") or (name in log.features and not find(name, rows.columns))
     ]
     return table.select(kept).unique("person", keep="last", maintain_order=True).join(rows, how="cross")
 

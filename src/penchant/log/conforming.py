@@ -23,10 +23,14 @@ KINDS = {
 ANSWERS, UNREAD = ("chosen", "action"), ("outcome", "weight")
 
 
-def build_like(source: Source, remembered: Roles, given: Roles, encoder: Encoder, one_person: bool) -> Log:
+def build_like(
+    source: Source, remembered: Roles, given: Roles, encoder: Encoder, one_person: bool, weighted: bool
+) -> Log:
     """Columns that the model does not use are not read, so nothing in them can be an error."""
     columns = source.table.columns
     parts = {part: name for part, name in given.parts.items() if part not in UNREAD}
+    if weighted and (weight := given.parts.get("weight") or find(remembered.parts.get("weight", "\0"), columns)):
+        parts["weight"] = weight
     for part, name in remembered.parts.items():
         optional = (part == "person" and one_person) or (plain(name) == part and part not in ANSWERS)
         # A column under the part's own name serves as well, as in a table that `predict` wrote.

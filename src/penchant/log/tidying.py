@@ -31,6 +31,7 @@ def table_of(log: Log) -> pl.DataFrame:
     table = pl.DataFrame({"person": np.zeros(count, np.int8), **log.features})
     table = tidy_table(replace(log, origins=np.arange(count)), table)
     if log.layout == "options":
+        table = table.with_columns(available=1) if "available" in log.roles.parts else table
         paid = np.repeat(log.reward, log.size) * np.where(table["chosen"].fill_null(0), 1, np.nan)
         return table.with_columns(reward=pl.Series(paid, nan_to_null=True)) if "reward" in log.roles.parts else table
 

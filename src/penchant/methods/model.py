@@ -190,8 +190,10 @@ class Model(Shown):
         decisions.heads[decisions.starts[same_episode], NEW_EPISODE] = 0
         return decisions, states
 
-    def read(self, table: "Table | Log", roles: Mapping[str, Any], one_person: bool = False) -> Log:
-        """A log, read as the one that this model was fitted on was."""
+    def read(
+        self, table: "Table | Log", roles: Mapping[str, Any], one_person: bool = False, weighted: bool = False
+    ) -> Log:
+        """A log, read as the one that this model was fitted on was. Survey weights are read only if `weighted`."""
         if isinstance(table, Log):
             log = read(table, **roles)
         else:
@@ -201,7 +203,7 @@ class Model(Shown):
                 given, parts=parts, wide=given.wide or self.roles.wide, ignore=self.roles.ignore + given.ignore
             )
             source, _ = arranged(table, reading, known=True)
-            log = conforming.build_like(source, self.roles, given, self.encoder, one_person)
+            log = conforming.build_like(source, self.roles, given, self.encoder, one_person, weighted)
         return conforming.conformed(log, self.roles, self.encoder, pl.Series(self.actions))
 
     def _people(self, path: storage.PathLike | None) -> People:

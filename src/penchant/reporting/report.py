@@ -34,7 +34,7 @@ def report(
     model: Model, log: "Table | Log", *, kinds: int | None = None, progress: bool = True, **roles: Unpack[RoleKeywords]
 ) -> "Report":
     """How predictable a log's people are, and how they differ. `save` writes it as one page that works offline."""
-    read = model.read(log, roles)
+    read = model.read(log, roles, weighted=True)
     need_answers(read)
     read = read if read.answered.all() else read.take(read.answered)
 
