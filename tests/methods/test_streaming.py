@@ -22,7 +22,9 @@ def small_shards(monkeypatch):
     monkeypatch.setattr(streaming, "SAMPLE_SHARDS", 2)
 
 
-def test_streamed_predictions_and_people_equal_those_in_memory(tmp_path):
+@pytest.mark.parametrize("most_files", [200, 3])
+def test_streamed_predictions_and_people_equal_those_in_memory(tmp_path, monkeypatch, most_files):
+    monkeypatch.setattr(shards, "MOST_FILES", most_files)
     model, table = model_of("options"), shopping(80, seed=1)
     folder, expected = scattered(table, tmp_path / "log"), model.predict(table, save_people=tmp_path / "whole")
     streamed = model.predict(folder, save_people=tmp_path / "parts", scratch=tmp_path)

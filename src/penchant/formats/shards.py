@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +19,13 @@ from penchant.errors import InputError
 from penchant.formats import files, parquet
 from penchant.log.roles import Roles, find
 from penchant.log.source import Source
-from penchant.progress import Advance
+from penchant.progress import Advance, silent
 from penchant.workers import Spread
 
 SHARD_BYTES, FEWEST_SHARDS = 100_000_000, 5
 """A log that would fill fewer shards is read whole."""
+MOST_FILES = 200
+"""Every shard has rows in every slice's file. With more than this, neighbours are merged in a second pass."""
 ROW, SHARD, ROW_OVERHEAD = "(row of the log)", "(shard)", 32
 
 
@@ -31,7 +34,9 @@ class Shards:
     name: str
     roles: Roles
     folder: Path
-    slices: int
+    paths: tuple[list[Path], ...]
+    """For each bundle of shards: the files that hold its rows."""
+    bundle: int
     numbers: tuple[int, ...]
     """Of the shards that have anyone."""
     person: str
@@ -46,8 +51,7 @@ class Shards:
         return Source(table.drop(ROW), self.name, origins=table[ROW].to_numpy())
 
     def _scanned(self, shard: int) -> pl.LazyFrame:
-        paths = [self.folder / f"dealt-{place}.parquet" for place in range(self.slices)]
-        return pl.scan_parquet(paths, glob=False).filter(pl.col(SHARD) == shard).drop(SHARD)
+        return _between(self.paths[shard // self.bundle], shard, shard + 1).drop(SHARD)
 
 
 @contextmanager
@@ -84,6 +88,8 @@ def sharded(
         with files.reading(name):
             empty = pl.concat([part.table.clear() for part in parts], how="diagonal_relaxed").collect()
         count, slices = math.ceil(rows / slice_rows), list(_slices(parts, slice_rows))
+        bundle = count if count <= MOST_FILES else math.isqrt(count)
+        dealt = [folder / f"dealt-{place}.parquet" for place in range(len(slices))]
 
         def deal(job: tuple[int, tuple[int, list[pl.LazyFrame]]], advance: Advance) -> list[int]:
             place, (start, pieces) = job
@@ -93,14 +99,39 @@ def sharded(
             table = table.with_columns(
                 pl.Series(ROW, start + np.arange(table.height)), (ids.hash(0) % count).cast(pl.UInt32).alias(SHARD)
             )
-            with storage.replacing(folder / f"dealt-{place}.parquet") as draft:
-                group = max(1_000, table.height // count)
-                table.sort(SHARD, maintain_order=True).write_parquet(draft, compression="lz4", row_group_size=group)
+            _write(table, dealt[place], count if bundle == count else bundle)
             advance(table.height / rows)
             return table[SHARD].unique().to_list()
 
         numbers = {shard for own in spread(deal, list(enumerate(slices)), advance) for shard in own}
-        yield Shards(name, roles, folder, len(slices), tuple(sorted(numbers)), person)
+        held = (dealt,) if bundle == count else _merged(dealt, count, bundle, spread)
+        yield Shards(name, roles, folder, held, bundle, tuple(sorted(numbers)), person)
+
+
+def _merged(dealt: list[Path], count: int, bundle: int, spread: Spread) -> tuple[list[Path], ...]:
+    """A file for each bundle of shards and each bundle of slices, which is again about the size of a shard."""
+
+    def merge(job: tuple[int, int], _: Advance) -> Path:
+        shard, place = job
+        table = _between(dealt[place : place + bundle], shard, shard + bundle).collect()
+        _write(table, path := dealt[0].with_name(f"merged-{shard}-{place}.parquet"), bundle)
+        return path
+
+    starts = range(0, count, bundle)
+    paths = iter(spread(merge, list(product(starts, starts)), silent))
+    for path in dealt:
+        path.unlink()
+    return tuple([next(paths) for _ in starts] for _ in starts)
+
+
+def _write(table: pl.DataFrame, path: Path, groups: int) -> None:
+    with storage.replacing(path) as draft:
+        size = max(1_000, table.height // groups)
+        table.sort(SHARD, maintain_order=True).write_parquet(draft, compression="lz4", row_group_size=size)
+
+
+def _between(paths: list[Path], first: int, end: int) -> pl.LazyFrame:
+    return pl.scan_parquet(paths, glob=False).filter(pl.col(SHARD) >= first, pl.col(SHARD) < end)
 
 
 def _slices(parts: list[parquet.Part], size: int) -> Iterator[tuple[int, list[pl.LazyFrame]]]:
